@@ -1,0 +1,28 @@
+"""Measure carotid intima-media thickness in ultrasound scans."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that a command pays only for what it runs.
+_EXPORTS = {
+    "CimtError": "core.errors",
+    "Contour": "core.wall",
+    "InputError": "core.errors",
+    "Measurement": "core.measurement",
+    "Region": "core.scan",
+    "Scan": "core.scan",
+    "Spacing": "core.scan",
+    "Wall": "core.wall",
+    "WallNotFoundError": "core.errors",
+    "load": "prediction.models",
+    "read_scan": "io.images",
+}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'cimtnet' has no attribute {name!r}")
+    return getattr(import_module(f"cimtnet.{_EXPORTS[name]}"), name)

@@ -1,0 +1,1 @@
+"""Scans, walls, the method interface and the measures."""

@@ -1,0 +1,53 @@
+"""Distances between contours, computed in mm so that unequal spacing is right."""
+
+import numpy as np
+
+from cimtnet.core.scan import Spacing
+from cimtnet.core.wall import Contour, Wall
+
+
+def distances_to_polyline_mm(points: Contour, line: Contour, spacing: Spacing) -> np.ndarray:
+    """For each of `points`, the distance to the closest segment of `line`."""
+    px, py = points.x * spacing.x_mm, points.y * spacing.y_mm
+    x, y = line.x * spacing.x_mm, line.y * spacing.y_mm
+    dx, dy = x[1:] - x[:-1], y[1:] - y[:-1]
+    squared_length = dx * dx + dy * dy
+    # The closest point lies along a normal of the line, so the steepest segment bounds how far
+    # sideways it can be. That leaves a few segments to try for each point, instead of all.
+    steepest_sine = np.sqrt((dy * dy / squared_length).max())
+    reach = steepest_sine * np.hypot(py - np.interp(px, x, y), px - np.clip(px, x[0], x[-1]))
+    first = np.maximum(np.searchsorted(x, px - reach) - 1, 0)
+    count = max(int((np.searchsorted(x, px + reach) - first).max()), 1)
+    segment = np.minimum(first + np.arange(count)[:, None], len(dx) - 1)
+    ux, uy, dx, dy = px - x[segment], py - y[segment], dx[segment], dy[segment]
+    along = np.clip((ux * dx + uy * dy) / squared_length[segment], 0, 1)
+    return np.sqrt(((ux - along * dx) ** 2 + (uy - along * dy) ** 2).min(axis=0))
+
+
+def polyline_distance_mm(a: Contour, b: Contour, spacing: Spacing) -> float:
+    """The mean, over the points of both contours, of the distance to the other contour."""
+    both = [distances_to_polyline_mm(a, b, spacing), distances_to_polyline_mm(b, a, spacing)]
+    return float(np.concatenate(both).mean())
+
+
+def thickness_mm(wall: Wall, spacing: Spacing) -> np.ndarray:
+    """Polyline thickness at each point of a wall whose interfaces share their x (see `Wall.on`)."""
+    down = distances_to_polyline_mm(wall.li, wall.ma, spacing)
+    return (down + distances_to_polyline_mm(wall.ma, wall.li, spacing)) / 2
+
+
+def euclidean_distance_mm(a: Contour, b: Contour, spacing: Spacing) -> float:
+    """The mean, over the points of both contours, of the distance to the other's closest point."""
+    return float(_distances_between_points_mm(a, b, spacing).mean())
+
+
+def hausdorff_distance_mm(a: Contour, b: Contour, spacing: Spacing) -> float:
+    """The largest distance from a point of either contour to the other's closest point."""
+    return float(_distances_between_points_mm(a, b, spacing).max())
+
+
+def _distances_between_points_mm(a: Contour, b: Contour, spacing: Spacing) -> np.ndarray:
+    from scipy.spatial import KDTree  # slow to import, and prediction never gets here
+
+    p, q = (np.column_stack([c.x * spacing.x_mm, c.y * spacing.y_mm]) for c in (a, b))
+    return np.concatenate([KDTree(q).query(p)[0], KDTree(p).query(q)[0]])

@@ -1,0 +1,38 @@
+"""The one interface that evaluation, training, prediction and the report know."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from cimtnet.core.measurement import Measurement, measure_wall
+from cimtnet.core.scan import Region, Scan
+from cimtnet.core.wall import Wall
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Which folds measure a scan ("2", "0+1+2+3+4", "" for none), and whether they learnt from it."""
+
+    fold: str = ""
+    trained_on: bool = False
+
+
+class Method(ABC):
+    """A way of finding the far wall. One object may be called from several threads at once.
+
+    `name` is its key in the table of methods. `fingerprint`, set by `cimtnet.load`, changes with the
+    parameters and the weights.
+    """
+
+    name: str
+    fingerprint: str = ""
+
+    @abstractmethod
+    def trace(self, scan: Scan, region: Region | None = None) -> Wall:
+        """The wall in the scan's own pixels, inside `region` if given. Raises `WallNotFoundError`."""
+
+    def measure(self, scan: Scan, region: Region | None = None) -> Measurement:
+        """Trace the wall and measure its thickness. Raises `WallNotFoundError`."""
+        return measure_wall(self.trace(scan, region), scan.spacing)
+
+    def provenance(self, scan: Scan) -> Provenance:
+        return Provenance()

@@ -1,0 +1,77 @@
+"""An ultrasound frame with its physical scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xxhash
+
+from cimtnet.core.errors import InputError
+
+MIN_MM_PER_PX = 0.01
+MAX_MM_PER_PX = 0.3
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """The size of a pixel across (x) and in depth (y)."""
+
+    x_mm: float
+    y_mm: float
+
+    def __post_init__(self) -> None:
+        for value in (self.x_mm, self.y_mm):
+            if not MIN_MM_PER_PX <= value <= MAX_MM_PER_PX:
+                raise InputError(
+                    f"a calibration of {value:g} mm per pixel is impossible for a carotid scan; give "
+                    f"millimetres per pixel between {MIN_MM_PER_PX} and {MAX_MM_PER_PX}, typically near 0.06"
+                )
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Grey `pixels`, uint8 of shape (rows, columns), with depth increasing down the rows."""
+
+    pixels: np.ndarray
+    spacing: Spacing
+
+    def __post_init__(self) -> None:
+        if self.pixels.ndim != 2 or self.pixels.dtype != np.uint8 or not self.pixels.size:
+            raise InputError(
+                f"a scan needs uint8 pixels of shape (rows, columns), not {self.pixels.dtype} of shape "
+                f"{self.pixels.shape}; cimtnet.read_scan converts other arrays"
+            )
+        object.__setattr__(self, "pixels", np.ascontiguousarray(self.pixels))
+
+    @property
+    def height(self) -> int:
+        return self.pixels.shape[0]
+
+    @property
+    def width(self) -> int:
+        return self.pixels.shape[1]
+
+    def digest(self) -> str:
+        """A hash of the pixels alone: the same for a renamed or losslessly converted copy."""
+        return xxhash.xxh3_128_hexdigest(self.pixels.data, seed=self.width)
+
+
+@dataclass(frozen=True)
+class Region:
+    """Where to look for the wall, in 0-based pixels, ends included. Without top and bottom: any depth."""
+
+    left_px: int
+    right_px: int
+    top_px: int | None = None
+    bottom_px: int | None = None
+
+    def window(self, scan: Scan) -> tuple[slice, slice]:
+        """The rows and the columns of the region that lie on the scan."""
+        bottom = scan.height if self.bottom_px is None else min(self.bottom_px + 1, scan.height)
+        rows = slice(max(self.top_px or 0, 0), bottom)
+        columns = slice(max(self.left_px, 0), min(self.right_px + 1, scan.width))
+        if rows.stop - rows.start < 2 or columns.stop - columns.start < 2:
+            raise InputError(
+                f"{self} is empty or off the {scan.width}x{scan.height} image; "
+                "give left before right and top before bottom, in pixels"
+            )
+        return rows, columns

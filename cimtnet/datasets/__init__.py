@@ -1,0 +1,1 @@
+"""The CUBS layout, folds and phantoms."""

@@ -1,0 +1,111 @@
+"""Data sets in the CUBS layout, found anywhere under a root."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cimtnet.core.errors import InputError
+from cimtnet.core.scan import Scan, Spacing
+from cimtnet.core.wall import Wall
+from cimtnet.io.calibration import read_cf
+from cimtnet.io.images import IMAGE_SUFFIXES, read_pixels
+from cimtnet.io.profiles import read_wall
+from cimtnet.io.tables import read_table
+
+_TECHNICAL_CENTRES = ("Munich", "Pisa", "Porto", "Torino", "Toronto")
+_LAST_CYPRUS_PATIENT = 694
+
+
+@dataclass(frozen=True)
+class Archive:
+    """One folder in the layout. `sources` maps each tracing source to its folder."""
+
+    folder: Path
+    images: Path
+    calibration: Path
+    sources: dict[str, Path]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One image of a data set.
+
+    `attributes` always has `patient`, `center` and `dataset`, and then any column of `cases.csv`.
+    """
+
+    id: str
+    image: Path
+    archive: Archive = field(repr=False)
+    attributes: dict[str, str]
+
+    def spacing(self) -> Spacing:
+        return read_cf(self.archive.calibration / f"{self.id}_CF.txt")
+
+    def scan(self) -> Scan:
+        return Scan(read_pixels(self.image), self.spacing())
+
+    def wall(self, source: str) -> Wall | None:
+        """None where that source has not traced this image."""
+        folder = self.archive.sources.get(source)
+        return read_wall(folder, self.id) if folder else None
+
+
+def find_archives(root: Path) -> list[Archive]:
+    """Every folder at or below `root` that has an `images` folder beside calibrations or tracings."""
+    archives = []
+    for parent, children, _ in os.walk(root, followlinks=True):
+        children.sort()
+        named = {child.lower(): Path(parent, child) for child in children}
+        tracings = named.get("lima-profiles") or named.get("segmentations")
+        if "images" in named and (tracings or "cf" in named):
+            sources = {p.name: p for p in sorted(tracings.iterdir()) if p.is_dir()} if tracings else {}
+            archives.append(
+                Archive(Path(parent), named["images"], named.get("cf", Path(parent, "CF")), sources)
+            )
+            children.clear()
+    return archives
+
+
+def find_cases(roots: Sequence[Path]) -> list[Case]:
+    """The images of every archive under the roots."""
+    cases = []
+    for root in roots:
+        archives = find_archives(root)
+        if not archives:
+            raise InputError(
+                f"{root}: no data set here; expected a folder with images/, CF/ and LIMA-Profiles/ "
+                "(`cimtnet simulate out=...` writes an example)"
+            )
+        cases += [case for archive in archives for case in _cases_of(archive)]
+    for name, count in Counter(case.id for case in cases).items():
+        if count > 1:
+            paths = " and ".join(str(case.image) for case in cases if case.id == name)
+            raise InputError(f"{paths} share the id {name!r}; rename or remove one")
+    return cases
+
+
+def _cases_of(archive: Archive) -> list[Case]:
+    table = archive.folder / "cases.csv"
+    listed = {row["id"]: row for row in read_table(table, "id")} if table.exists() else {}
+    cases = []
+    for image in sorted(archive.images.rglob("*")):
+        if image.suffix.lower() in IMAGE_SUFFIXES and not image.name.startswith("."):
+            name = image.relative_to(archive.images).with_suffix("").as_posix()
+            given = {column: cell for column, cell in listed.get(name, {}).items() if cell and column != "id"}
+            cases.append(Case(name, image, archive, _implied_attributes(name, archive) | given))
+    return cases
+
+
+def _implied_attributes(name: str, archive: Archive) -> dict[str, str]:
+    if match := re.fullmatch(r"clin_(\d{4})_[LR]", name):
+        centre = "Cyprus" if int(match[1]) <= _LAST_CYPRUS_PATIENT else "Pisa"
+        return {"patient": f"clin_{match[1]}", "center": centre, "dataset": "clinical"}
+    if (match := re.fullmatch(r"tech_(\d{3})", name)) and 1 <= int(match[1]) <= 500:
+        centre = _TECHNICAL_CENTRES[(int(match[1]) - 1) // 100]
+        simulated = "yes" if centre == "Toronto" else "no"
+        return {"patient": name, "center": centre, "dataset": "technical", "simulated": simulated}
+    dataset = archive.folder.resolve().name
+    return {"patient": name, "center": dataset, "dataset": dataset}

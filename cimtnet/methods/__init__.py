@@ -1,0 +1,1 @@
+"""Every way of finding the wall."""

@@ -1,0 +1,1 @@
+"""Loading a method and measuring files with it."""

@@ -1,0 +1,1 @@
+"""Samples, losses and the Lightning objects that fit a model."""
