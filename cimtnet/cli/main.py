@@ -1,25 +1,49 @@
 """The `cimtnet` command."""
 
+import errno
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from cimtnet.core.errors import CimtError
+from cimtnet import __version__
+from cimtnet.core.errors import CimtError, TrainingError
 
 # Each is a module of this package with `run(arguments) -> exit status` and its help as the docstring.
-COMMANDS = {
-    "predict": "measure scans",
-    "train": "train a model, or a sweep of them",
-    "rank": "rank the settings of a sweep",
-    "report": "compare results with a reference tracing",
-    "simulate": "write phantoms with true contours",
-}
+COMMANDS = ("predict", "train", "rank", "report", "simulate")
+_HELP = """Measure carotid intima-media thickness in ultrasound scans.
+
+  cimtnet predict input=scans/ mm_per_px=0.06 out=results/mine          measure scans
+  cimtnet train experiment=ribbon data.root=data/cubs out=runs/ribbon   train five folds; -m sweeps
+  cimtnet rank runs=runs/sweep                                          rank the settings of a sweep
+  cimtnet report data.root=data/cubs results=[results/a,results/b]      compare with a reference tracing
+  cimtnet simulate n=200 out=data/phantoms                              write phantoms with true contours
+
+`cimtnet COMMAND --help` lists a command's options.
+Exit status: 0, all done; 1, some inputs refused or jobs failed, the rest written; 2, could not run.
+"""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    name, *rest = sys.argv[1:] if arguments is None else arguments
-    try:
-        return import_module(f"cimtnet.cli.{name}").run(rest)
-    except CimtError as error:
-        print(f"cimtnet {name}: {error}", file=sys.stderr)
+    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if name in ("-h", "--help", "help", "--version"):
+        print(__version__ if name == "--version" else _HELP)
+        return 0
+    if name not in COMMANDS:
+        print(f"cimtnet: there is no command {name!r}; choose from {', '.join(COMMANDS)}", file=sys.stderr)
         return 2
+    command = import_module(f"cimtnet.cli.{name}")
+    if "-h" in rest or "--help" in rest:
+        print(command.__doc__)
+        return 0
+    try:
+        return command.run(rest)
+    except CimtError as error:
+        message, status = str(error), 1 if isinstance(error, TrainingError) else 2
+    except OSError as error:
+        remedy = "free some space" if error.errno == errno.ENOSPC else "check the path and its permissions"
+        where = error.filename or "the output folder"
+        message, status = f"{where}: {error.strerror or error}; {remedy}, then run the same command again", 2
+    except KeyboardInterrupt:
+        message, status = "interrupted; the same command continues from here", 130
+    print(f"cimtnet {name}: {message}", file=sys.stderr)
+    return status

@@ -1,32 +1,85 @@
 """`key=value` options for the commands that do not sweep. Paths are taken as the shell hands them over."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from cimtnet.core.errors import InputError
 from cimtnet.io.conf import read_conf
+from cimtnet.io.text import parse_number
+
+# Turns the typed text into a value, or raises ValueError with what it expected.
+Option = Callable[[str], Any]
 
 
-def read_options(command: str, arguments: Sequence[str], text: Sequence[str] = ()) -> dict[str, Any]:
-    """The flat defaults of `conf/<command>.yaml` with the user's values. Keys in `text` stay as typed."""
-    options = read_conf(command)
-    for argument in arguments:
-        key, _, value = argument.partition("=")
-        if key not in options:
-            raise InputError(f"there is no option {key!r}; choose from {', '.join(options)}")
-        options[key] = value if key in text else yaml.safe_load(value)
-    return options
+def read_options(
+    command: str, arguments: Sequence[str], options: Mapping[str, Option], required: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The defaults of `conf/<command>.yaml`, overridden by the user. `group.*` stands for any such key."""
+    values: dict[str, Any] = {}
+    typed = [f"{key}={value}" for key, value in read_conf(command).items() if value is not None]
+    for argument in (*typed, *arguments):
+        key, equals, text = argument.partition("=")
+        convert = options.get(key) or options.get(key.partition(".")[0] + ".*")
+        if not (convert and equals):
+            raise InputError(
+                f"{argument!r} is not an option; write key=value with one of {', '.join(options)}"
+            )
+        try:
+            values[key] = convert(text)
+        except ValueError as error:
+            raise InputError(f"{argument}: {error}") from error
+    for key in required:
+        if key not in values:
+            raise InputError(f"{key}=... is missing; `cimtnet {command} --help` has examples")
+    return {key: None for key in options if "*" not in key} | values
 
 
 def as_path(text: str) -> Path:
+    if not text:
+        raise ValueError("give a path")
     return Path(text).expanduser()
+
+
+def as_list(text: str) -> list[str]:
+    """`[a,b]` or `a,b`."""
+    inner = text[1:-1] if text.startswith("[") and text.endswith("]") else text
+    return [item.strip() for item in inner.split(",") if item.strip()]
 
 
 def as_paths(text: str) -> list[Path]:
     """One path, or several as `[a,b]`."""
     if text.startswith("[") and text.endswith("]") and not as_path(text).exists():
-        return [as_path(item.strip()) for item in text[1:-1].split(",") if item.strip()]
+        return [as_path(item) for item in as_list(text)]
     return [as_path(text)]
+
+
+def one_of(choices: Sequence[str]) -> Option:
+    def convert(text: str) -> str:
+        if text.lower() not in choices:
+            raise ValueError(f"choose from {', '.join(choices)}")
+        return text.lower()
+
+    return convert
+
+
+def boolean(text: str) -> bool:
+    return one_of(("true", "false"))(text) == "true"
+
+
+def between(low: float, high: float) -> Option:
+    def convert(text: str) -> float:
+        if not low <= (value := parse_number(text)) <= high:
+            raise ValueError(f"give a number from {low} to {high}")
+        return value
+
+    return convert
+
+
+def whole(low: int, high: int) -> Option:
+    def convert(text: str) -> int:
+        if not (text.isdecimal() and low <= int(text) <= high):
+            raise ValueError(f"give a whole number from {low} to {high}")
+        return int(text)
+
+    return convert

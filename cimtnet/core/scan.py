@@ -54,6 +54,20 @@ class Scan:
         """A hash of the pixels alone: the same for a renamed or losslessly converted copy."""
         return xxhash.xxh3_128_hexdigest(self.pixels.data, seed=self.width)
 
+    def window(self, region: "Region | None") -> tuple[slice, slice]:
+        """The rows and the columns of `region` that lie on the scan; all of them for None."""
+        if region is None:
+            return slice(0, self.height), slice(0, self.width)
+        bottom = self.height if region.bottom_px is None else min(region.bottom_px + 1, self.height)
+        rows = slice(max(region.top_px or 0, 0), bottom)
+        columns = slice(max(region.left_px, 0), min(region.right_px + 1, self.width))
+        if rows.stop - rows.start < 2 or columns.stop - columns.start < 2:
+            raise InputError(
+                f"the region is empty or off the {self.width}x{self.height} image; "
+                "give left before right and top before bottom, in pixels"
+            )
+        return rows, columns
+
 
 @dataclass(frozen=True)
 class Region:
@@ -63,15 +77,3 @@ class Region:
     right_px: int
     top_px: int | None = None
     bottom_px: int | None = None
-
-    def window(self, scan: Scan) -> tuple[slice, slice]:
-        """The rows and the columns of the region that lie on the scan."""
-        bottom = scan.height if self.bottom_px is None else min(self.bottom_px + 1, scan.height)
-        rows = slice(max(self.top_px or 0, 0), bottom)
-        columns = slice(max(self.left_px, 0), min(self.right_px + 1, scan.width))
-        if rows.stop - rows.start < 2 or columns.stop - columns.start < 2:
-            raise InputError(
-                f"{self} is empty or off the {scan.width}x{scan.height} image; "
-                "give left before right and top before bottom, in pixels"
-            )
-        return rows, columns

@@ -27,6 +27,15 @@ class Archive:
     images: Path
     calibration: Path
     sources: dict[str, Path]
+    folds: Path | None
+
+    def reference(self, chosen: str | None) -> str:
+        """The source to learn from and score against: the chosen one, else Manual-A1, else the only one."""
+        name = chosen or (next(iter(self.sources)) if len(self.sources) == 1 else "Manual-A1")
+        if name not in self.sources:
+            choices = ", ".join(self.sources) or "none; add LIMA-Profiles/<source>/"
+            raise InputError(f"{self.folder}: no tracings named {name!r}; data.reference can be {choices}")
+        return name
 
 
 @dataclass(frozen=True)
@@ -63,7 +72,13 @@ def find_archives(root: Path) -> list[Archive]:
         if "images" in named and (tracings or "cf" in named):
             sources = {p.name: p for p in sorted(tracings.iterdir()) if p.is_dir()} if tracings else {}
             archives.append(
-                Archive(Path(parent), named["images"], named.get("cf", Path(parent, "CF")), sources)
+                Archive(
+                    Path(parent),
+                    named["images"],
+                    named.get("cf", Path(parent, "CF")),
+                    sources,
+                    named.get("folds"),
+                )
             )
             children.clear()
     return archives

@@ -23,11 +23,10 @@ MODELS = {
 }
 
 
-def method_class(name: str) -> Any:
-    table = BASELINES | MODELS
-    if name not in table:
-        raise InputError(f"there is no method {name!r}; choose from {', '.join(table)}")
-    return resolve_name(table[name])
+def model_class(name: str) -> Any:
+    if name not in MODELS:
+        raise InputError(f"there is no model {name!r}; choose from {', '.join(MODELS)}")
+    return resolve_name(MODELS[name])
 
 
 def with_changes(name: str, parameters: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -42,6 +41,6 @@ def build_baseline(name: str, changes: Mapping[str, Any] | None = None) -> Metho
     if name not in BASELINES:
         raise InputError(f"there is no baseline {name!r}; choose from {', '.join(BASELINES)}")
     parameters = with_changes(name, read_conf(f"baseline/{name}"), changes or {})
-    method: Method = method_class(name)(**parameters)
+    method: Method = resolve_name(BASELINES[name])(**parameters)
     method.fingerprint = f"{name} {parameters}"
     return method

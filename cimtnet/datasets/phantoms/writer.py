@@ -1,0 +1,48 @@
+"""Phantoms on disk, in the CUBS layout."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from PIL import Image
+
+from cimtnet.core.errors import InputError
+from cimtnet.core.measurement import measure_wall
+from cimtnet.datasets.phantoms.phantom import Phantom
+from cimtnet.io.profiles import write_wall
+from cimtnet.io.tables import write_table
+
+TRUTH = "GT-Phantom"
+_MARK = "SIMULATED.txt"
+
+
+def write_phantoms(folder: Path, count: int, make: Callable[[int], Phantom]) -> None:
+    """Write `make(0)` to `make(count - 1)`, replacing the phantoms of an earlier call."""
+    if not (folder / _MARK).exists() and any(folder.glob("*")):
+        raise InputError(f"{folder} holds files that are not phantoms; choose a new or empty folder")
+    for part in ("images", "CF", f"LIMA-Profiles/{TRUTH}"):
+        (folder / part).mkdir(parents=True, exist_ok=True)
+        for earlier in (folder / part).glob("phantom_[0-9]*"):
+            earlier.unlink()
+    (folder / _MARK).write_text("These scans were written by `cimtnet simulate`. None shows a patient.\n")
+
+    def write(index: int) -> dict[str, object]:
+        name, phantom = f"phantom_{index:04d}", make(index)
+        Image.fromarray(phantom.scan.pixels).save(folder / "images" / f"{name}.tiff")
+        (folder / "CF" / f"{name}_CF.txt").write_text(f"{phantom.scan.spacing.y_mm}\n")
+        if truth := phantom.truth:
+            write_wall(folder / "LIMA-Profiles" / TRUTH, name, truth)
+        return {
+            "id": name,
+            "patient": name,
+            "center": "simulator",
+            "simulated": "yes",
+            "morphology": phantom.morphology if truth else "no artery",
+            "plaque": "yes" if phantom.plaque else "no",
+            "vein": "yes" if phantom.vein else "no",
+            "true_cimt_um": truth and round(1000 * measure_wall(truth, phantom.scan.spacing).cimt_mean_mm, 1),
+        }
+
+    with ThreadPoolExecutor() as pool:
+        rows = list(pool.map(write, range(count)))
+    write_table(folder / "cases.csv", list(rows[0]), rows)

@@ -1,0 +1,65 @@
+"""Per-image scores as rows, and their summary over a set of images."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cimtnet.core.measurement import measure_wall
+from cimtnet.datasets.checks import TracedCase
+from cimtnet.evaluation.scores import score
+from cimtnet.io.results import Outcome
+from cimtnet.io.tables import read_table
+
+# What an image costs in `cimt_error_um` when its wall is not found, and the most that any image can cost.
+FAILURE_UM = 500.0
+_MEASURES = ("bias_um", "abs_bias_um", "li_error_um", "ma_error_um", "dice", "coverage")
+SCORE_COLUMNS = ("id", "method", "dataset", "found", *_MEASURES, "own_bias_um")
+
+
+def score_row(outcome: Outcome, traced: TracedCase) -> dict[str, Any]:
+    """`own_bias_um` compares the method's mean over its own stretch with the reference's over its own."""
+    row: dict[str, Any] = dict.fromkeys(SCORE_COLUMNS)
+    row |= {"id": outcome.id, "method": outcome.method, "dataset": traced.case.attributes["dataset"]}
+    row |= {"found": False, "coverage": 0.0}
+    if outcome.measurement:
+        reference_mm = measure_wall(traced.reference, traced.spacing).cimt_mean_mm
+        row["own_bias_um"] = 1000 * (outcome.measurement.cimt_mean_mm - reference_mm)
+        if scored := score(outcome.measurement.wall, traced.reference, traced.spacing):
+            row |= {name: getattr(scored, name) for name in ("found", *_MEASURES)}
+    return row
+
+
+def summarise(rows: Sequence[Mapping[str, Any]]) -> dict[str, float | None]:
+    """Means over every image that has the measure, wrong walls included.
+
+    `cimt_error_um`, which chooses checkpoints, charges the failure penalty for a wall not found and, in
+    proportion, for coverage under a half: tracing a little of the easiest part must not win.
+    """
+
+    def mean(values: Sequence[float | None]) -> float | None:
+        known = [value for value in values if value is not None]
+        return round(float(np.mean(known)), 3) if known else None
+
+    def error(row: Mapping[str, Any]) -> float:
+        credit = min(2 * row["coverage"], 1) if row["found"] else 0
+        return FAILURE_UM - credit * max(FAILURE_UM - (row["abs_bias_um"] or 0), 0)
+
+    return {
+        "images": len(rows),
+        "found": sum(row["found"] for row in rows),
+        "cimt_error_um": mean([error(row) for row in rows]),
+        **{name: mean([row[name] for row in rows]) for name in _MEASURES},
+        "own_abs_bias_um": mean([row["own_bias_um"] and abs(row["own_bias_um"]) for row in rows]),
+    }
+
+
+def read_scores(path: Path) -> list[dict[str, Any]]:
+    """The rows of `score_row`, back from the table that they were written to."""
+    return [
+        row
+        | {"found": row["found"] == "True"}
+        | {k: float(row[k]) if row[k] else None for k in SCORE_COLUMNS[4:]}
+        for row in read_table(path, "id")
+    ]

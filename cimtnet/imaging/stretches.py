@@ -1,0 +1,18 @@
+"""Runs of neighbouring columns."""
+
+import numpy as np
+
+
+def runs(mask: np.ndarray) -> list[slice]:
+    """Every run of true values."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def longest_run(mask: np.ndarray, bridge: int = 0) -> slice:
+    """The longest run of true values, across gaps of up to `bridge` false ones. Empty if there is none."""
+    joined: list[slice] = []
+    for run in runs(mask):
+        start = joined.pop().start if joined and run.start - joined[-1].stop <= bridge else run.start
+        joined.append(slice(start, run.stop))
+    return max(joined, key=lambda run: run.stop - run.start, default=slice(0, 0))

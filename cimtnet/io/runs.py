@@ -1,0 +1,97 @@
+"""The run folder. It holds names and plain values only, so opening a stranger's cannot run code."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from cimtnet.core.errors import InputError
+from cimtnet.io.atomic import atomic_path
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Image ids."""
+
+    train: list[str]
+    val: list[str]
+    test: list[str]
+
+
+@dataclass(frozen=True)
+class Splits:
+    """`images` gives each id its `pixels` and `labels` hashes, `patient` and `dataset`.
+
+    `locked` images are in no fold, and `excluded` ones failed the checks. `inherited` holds, for each
+    fold, the pixel hashes of the images that its starting weights had already learnt from.
+    """
+
+    images: dict[str, dict[str, str]]
+    folds: list[Fold]
+    locked: list[str]
+    excluded: dict[str, str]
+    inherited: list[list[str]]
+
+    def seen_by(self, fold: int) -> set[str]:
+        """The pixel hashes of the images that a fold learnt from or chose its checkpoint on."""
+        names = self.folds[fold].train + self.folds[fold].val
+        return {self.images[name]["pixels"] for name in names}.union(self.inherited[fold])
+
+
+def write_json(path: Path, content: object) -> None:
+    with atomic_path(path) as partial:
+        partial.write_text(json.dumps(content, indent=1) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot be read ({error}); copy the whole run folder again") from error
+
+
+class Run:
+    """An existing run folder. `config` is the resolved config that it was started with."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        if not self.exists(folder):
+            raise InputError(
+                f"{folder}: not a run folder, as it has no run.json; give the `out` of a training"
+            )
+        header = read_json(folder / "run.json")
+        version = header.get("format_version") if isinstance(header, dict) else None
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{folder}: run format version {version} is unknown to this cimtnet, which reads version "
+                f"{FORMAT_VERSION}; install the release that wrote it"
+            )
+        self.config: dict[str, Any] = header["config"]
+
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder / "run.json").is_file()
+
+    @classmethod
+    def create(cls, folder: Path, config: dict[str, Any], splits: Splits) -> "Run":
+        write_json(folder / "splits.json", asdict(splits))
+        write_json(folder / "run.json", {"format_version": FORMAT_VERSION, "config": config})
+        return cls(folder)
+
+    @cached_property
+    def splits(self) -> Splits:
+        stored = read_json(self.folder / "splits.json")
+        return Splits(**stored | {"folds": [Fold(**fold) for fold in stored["folds"]]})
+
+    def fold_folder(self, fold: int) -> Path:
+        return self.folder / f"fold_{fold}"
+
+    def finished_folds(self) -> list[int]:
+        """`metrics.json` is the last file that a fold writes."""
+        return [k for k in range(len(self.splits.folds)) if (self.fold_folder(k) / "metrics.json").exists()]
+
+    def metrics(self, fold: int) -> dict[str, Any]:
+        return read_json(self.fold_folder(fold) / "metrics.json")

@@ -1,0 +1,33 @@
+"""Text files and the numbers in them, as people save and type them."""
+
+import re
+from pathlib import Path
+
+from cimtnet.core.errors import InputError
+
+MAX_TEXT_BYTES = 256 * 2**20
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise InputError(f"{path}: a text file may hold {MAX_TEXT_BYTES >> 20} MiB at most; split it")
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; check that the file is there and readable") from error
+    if data.isascii() and b"\0" not in data:  # nearly every file: spares the import and a search a profile
+        return data.decode()
+    from charset_normalizer import from_bytes
+
+    if (match := from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()) is None:
+        raise InputError(f"{path}: this is not text; save it as UTF-8")
+    return str(match)
+
+
+def parse_number(text: str) -> float:
+    """A number with a decimal point or comma. Raises ValueError."""
+    if not _NUMBER.fullmatch(text := text.strip().replace("\u2212", "-")):
+        raise ValueError(f"{text!r} is not a number")
+    return float(text.replace(",", "."))

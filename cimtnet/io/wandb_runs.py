@@ -1,0 +1,53 @@
+"""Opening a wandb run that stays on this machine unless the user asks otherwise."""
+
+import netrc
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from cimtnet.core.errors import InputError
+
+MODES = ("offline", "online", "disabled")
+
+
+def check_mode(mode: str) -> None:
+    if mode not in MODES:
+        raise InputError(f"there is no wandb mode {mode!r}; choose from {', '.join(MODES)}")
+    if mode == "online" and not _has_key():
+        raise InputError(
+            "logging to wandb online needs a key; run `wandb login` or set WANDB_API_KEY, "
+            "or stay offline and upload later with `wandb sync`"
+        )
+
+
+def _has_key() -> bool:
+    if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
+        return True
+    from wandb import setup
+
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    with suppress(OSError, netrc.NetrcParseError):
+        host = urlsplit(setup().settings.base_url).netloc
+        return netrc.netrc(os.environ.get("NETRC")).authenticators(host) is not None
+    return False
+
+
+@contextmanager
+def wandb_run(folder: Path, mode: str, **arguments: Any) -> Iterator[Any]:
+    """A run stored under `folder`, closed on the way out and marked as failed after an error."""
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    import wandb
+
+    folder.mkdir(parents=True, exist_ok=True)
+    # The console and the system's description would carry file paths, and with them patients' names.
+    settings = wandb.Settings(silent=mode != "online", console="off", x_disable_meta=True, disable_git=True)
+    run = wandb.init(dir=folder, mode=mode, settings=settings, **arguments)  # type: ignore[arg-type]
+    exit_code = 1
+    try:
+        yield run
+        exit_code = 0
+    finally:
+        run.finish(exit_code)

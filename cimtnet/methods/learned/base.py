@@ -1,0 +1,22 @@
+"""What every learned method has in common."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from cimtnet.core.method import Method
+
+# Float32 images of shape (batch, 1, rows, columns) in, a float32 array a sample out.
+Network = Callable[[np.ndarray], np.ndarray]
+
+
+class LearnedMethod(Method):
+    """`networks` has one for each stage. Folds combine by averaging their networks' outputs."""
+
+    gains_from_gpu = True
+
+    def __init__(self, networks: Mapping[str, Network]) -> None:
+        self.networks = networks
+
+    def run(self, stage: str, image: np.ndarray) -> np.ndarray:
+        return self.networks[stage](image[None, None])[0]

@@ -1,0 +1,67 @@
+"""Random changes to an example. Contours move as points, through the same matrix as the pixels."""
+
+import os
+
+import cv2
+import numpy as np
+
+from cimtnet.core.scan import Scan
+from cimtnet.core.wall import Contour, Wall
+from cimtnet.training.examples import Example
+from cimtnet.training.settings import Augmentation
+
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or the import asks the network for a newer version
+import albumentations
+
+
+class Augmenter:
+    def __init__(self, settings: Augmentation) -> None:
+        self.settings = settings
+        coarser = {"downscale": cv2.INTER_LINEAR, "upscale": cv2.INTER_LINEAR}
+        self._photometric = albumentations.Compose(
+            [
+                albumentations.RandomGamma((55, 160), p=0.6),
+                albumentations.RandomBrightnessContrast((-0.02, 0.12), (-0.45, 0.4), p=0.6),
+                albumentations.OneOf(
+                    [
+                        albumentations.Downscale((0.55, 0.9), coarser),
+                        albumentations.ImageCompression(quality_range=(40, 90)),
+                    ],
+                    p=0.2,
+                ),
+            ]
+        )
+
+    def __call__(self, example: Example, rng: np.random.Generator) -> Example:
+        scan, wall = example.scan, example.wall
+        matrix = self._draw_matrix(example, rng)
+        pixels = cv2.warpAffine(scan.pixels, matrix, (scan.width, scan.height), flags=cv2.INTER_LINEAR)
+        if self.settings.photometric:
+            # Seeded for each sample; left alone, every loader worker would repeat the same draws.
+            self._photometric.set_random_seed(int(rng.integers(2**31)))
+            pixels = self._photometric(image=pixels)["image"]
+        return Example(Scan(pixels, scan.spacing), wall and _move(wall, matrix), example.simulated)
+
+    def _draw_matrix(self, example: Example, rng: np.random.Generator) -> np.ndarray:
+        settings, scan = self.settings, example.scan
+        angle, shear = np.radians(rng.triangular(-1, 0, 1, 2) * (settings.rotation_deg, settings.shear_deg))
+        stretch = np.exp(rng.uniform(*np.log(settings.depth_stretch))) if rng.random() < 0.5 else 1.0
+        rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+        in_mm = rotation @ [[1, np.tan(shear)], [0, 1]] @ np.diag([rng.choice([-1, 1]), stretch])
+        spacing = np.array([scan.spacing.x_mm, scan.spacing.y_mm])
+        linear = in_mm * spacing / spacing[:, None]
+        centre = np.array(
+            [(scan.width - 1) / 2, example.wall.ma.y.mean() if example.wall else scan.height / 2]
+        )
+        shift = rng.uniform(-settings.shift_mm, settings.shift_mm, 2) / spacing
+        return np.column_stack([linear, centre + shift - linear @ centre])
+
+
+def _move(wall: Wall, matrix: np.ndarray) -> Wall:
+    def move(contour: Contour) -> tuple[Contour, np.ndarray]:
+        x, y = matrix @ [contour.x, contour.y, np.ones(len(contour.x))]
+        x, order = np.unique(x, return_index=True)
+        return Contour(x, y[order]), order
+
+    (li, order), (ma, _) = move(wall.li), move(wall.ma)
+    return Wall(li, ma, None if wall.confidence is None else wall.confidence[order])

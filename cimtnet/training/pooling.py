@@ -1,0 +1,62 @@
+"""A run's summary over the test images of its finished folds."""
+
+import logging
+import shutil
+from collections import defaultdict
+from typing import Any
+
+from filelock import FileLock
+
+from cimtnet.evaluation.summary import read_scores, summarise
+from cimtnet.io.results import Results
+from cimtnet.io.runs import Run
+from cimtnet.io.tables import write_table
+from cimtnet.training.run_setup import Data
+from cimtnet.training.tracking import Tracking
+
+log = logging.getLogger(__name__)
+
+
+def pool(run: Run, data: Data, reference: str | None, tracking: Tracking) -> None:
+    """Write `summary.csv`. When every fold has finished, also the pooled results, the report and a summary run."""
+    with FileLock(run.folder / ".pooling.lock"):
+        finished = run.finished_folds()
+        rows = [row for fold in finished for row in read_scores(run.fold_folder(fold) / "scores.csv")]
+        if not rows:
+            return
+        groups: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
+        for row in rows:
+            groups[row["method"], "all"].append(row)
+            groups[row["method"], row["dataset"]].append(row)
+        folds = f"{len(finished)} of {len(run.splits.folds)}"
+        table = [
+            {"method": m, "dataset": d, "folds": folds, **summarise(group)}
+            for (m, d), group in groups.items()
+        ]
+        write_table(run.folder / "summary.csv", list(table[0]), table)
+        for row in table:
+            if row["dataset"] == "all":
+                log.info(
+                    "%(method)s, test images of %(folds)s folds: found %(found)s/%(images)s, "
+                    "CIMT absolute bias %(abs_bias_um)s µm, coverage %(coverage)s",
+                    row,
+                )
+        if len(finished) == len(run.splits.folds) and not (run.folder / "report" / "index.html").exists():
+            with tracking.job(run, None) as tracker:
+                tracker.finish_summary(table, rows)
+            _report(run, data, reference, list(dict.fromkeys(row["method"] for row in rows)))
+
+
+def _report(run: Run, data: Data, reference: str | None, methods: list[str]) -> None:
+    from cimtnet.evaluation.report import write_report  # pandas and matplotlib are slow to import
+
+    folders = [run.folder / "results" / method for method in methods]
+    for folder in folders:
+        parts = [Results(run.fold_folder(fold) / "test" / folder.name) for fold in run.finished_folds()]
+        for part in parts:
+            shutil.copytree(part.folder, folder, dirs_exist_ok=True)
+        rows = sorted((row for part in parts for row in part.rows), key=lambda row: row["id"])
+        write_table(folder / "measurements.csv", list(rows[0]), rows)
+    cases = [traced.case for traced in data.cases.values()]
+    write_report(run.folder / "report", cases, folders, reference=reference, runs=[run])
+    log.info("Report: %s", run.folder / "report" / "index.html")

@@ -1,0 +1,3 @@
+defaults: [cubs]
+
+root: data/phantoms

@@ -1,0 +1,4 @@
+# The CSV files alone; they are written with wandb too.
+defaults: [wandb]
+
+mode: disabled

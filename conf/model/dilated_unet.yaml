@@ -1,0 +1,28 @@
+# @package _global_
+model:
+  name: dilated_unet
+  method:
+    stride_px: 96 # the authors use 16
+  network:
+    widths: [32, 32, 32, 64, 128]
+    bottleneck: 256
+    dropout: 0.2
+  sampling: {}
+  augmentation:
+    rotation_deg: 5
+    shear_deg: 2
+    shift_mm: 1.5
+    depth_stretch: [1, 1]
+    photometric: false
+  optimiser:
+    lr: 5.0e-3
+    weight_decay: 0.0
+    schedule: steps
+  phantoms: { share: 0.0, count: 1000, pretrain_steps: 0, pretrain_count: 1000, pretrain_lr: 5.0e-3 }
+
+trainer:
+  epochs: 150
+  steps_per_epoch: null
+  samples_per_image: 27 # three windows at stride 28 over a typical tracing
+  batch_size: 16
+  patience: 30

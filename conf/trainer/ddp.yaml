@@ -1,0 +1,3 @@
+defaults: [default]
+
+devices: 2
