@@ -17,7 +17,11 @@ _EXPORTS = {
     "Wall": "core.wall",
     "WallNotFoundError": "core.errors",
     "load": "prediction.models",
+    "measure_wall": "core.measurement",
+    "predict": "prediction.batch",
     "read_scan": "io.images",
+    "read_scans": "io.images",
+    "read_wall": "io.profiles",
 }
 __all__ = list(_EXPORTS)
 

@@ -14,7 +14,7 @@ no_artery_share=  the share of images that show no artery, and so have no contou
 from collections.abc import Sequence
 
 from cimtnet.cli.options import Option, as_path, between, boolean, one_of, read_options, whole
-from cimtnet.datasets.phantoms.anatomy import MORPHOLOGIES
+from cimtnet.datasets.case_tables import MORPHOLOGIES
 from cimtnet.datasets.phantoms.phantom import Phantom, simulate
 from cimtnet.datasets.phantoms.writer import write_phantoms
 

@@ -34,7 +34,7 @@ from omegaconf.errors import OmegaConfBaseException
 from cimtnet.cli.overrides import fixed_overrides, key_of, quote_paths, setting_name
 from cimtnet.core.errors import CimtError, InputError, TrainingError
 from cimtnet.io.conf import CONF_DIR
-from cimtnet.io.runs import read_json, write_json
+from cimtnet.io.stored import read_json, write_json
 
 _EXTRAS = {
     "launcher=joblib": "hydra_joblib_launcher",

@@ -15,8 +15,9 @@ from filelock import FileLock, Timeout
 from omegaconf import DictConfig, OmegaConf
 
 from cimtnet.core.errors import InputError, TrainingError
+from cimtnet.io.processes import cores
 from cimtnet.methods.registry import build_baseline, model_class
-from cimtnet.prediction.models import cores, open_run
+from cimtnet.prediction.models import open_run
 from cimtnet.training.fold import train_fold
 from cimtnet.training.hardware import Hardware, choose_hardware
 from cimtnet.training.pooling import pool
@@ -33,7 +34,7 @@ def train(composed: DictConfig, folder: Path, jobs: int = 1) -> float:
     recipe, trainer, settings = recipe_of(config), config["trainer"], config["data"]
     hardware = choose_hardware(
         **{key: trainer[key] for key in ("accelerator", "devices", "precision", "workers")},
-        light=not model_class(recipe.model.name).gains_from_gpu,
+        light=not model_class(recipe.model.name).heavy,
         jobs=jobs if jobs > 0 else cores(),
     )
     tracking = Tracking(**config["logger"], experiment=config["name"], setting=folder.name)

@@ -34,20 +34,3 @@ def thickness_mm(wall: Wall, spacing: Spacing) -> np.ndarray:
     """Polyline thickness at each point of a wall whose interfaces share their x (see `Wall.on`)."""
     down = distances_to_polyline_mm(wall.li, wall.ma, spacing)
     return (down + distances_to_polyline_mm(wall.ma, wall.li, spacing)) / 2
-
-
-def euclidean_distance_mm(a: Contour, b: Contour, spacing: Spacing) -> float:
-    """The mean, over the points of both contours, of the distance to the other's closest point."""
-    return float(_distances_between_points_mm(a, b, spacing).mean())
-
-
-def hausdorff_distance_mm(a: Contour, b: Contour, spacing: Spacing) -> float:
-    """The largest distance from a point of either contour to the other's closest point."""
-    return float(_distances_between_points_mm(a, b, spacing).max())
-
-
-def _distances_between_points_mm(a: Contour, b: Contour, spacing: Spacing) -> np.ndarray:
-    from scipy.spatial import KDTree  # slow to import, and prediction never gets here
-
-    p, q = (np.column_stack([c.x * spacing.x_mm, c.y * spacing.y_mm]) for c in (a, b))
-    return np.concatenate([KDTree(q).query(p)[0], KDTree(p).query(q)[0]])

@@ -69,6 +69,13 @@ class Wall:
         columns = self.columns
         return Region(int(columns[0]), int(columns[-1]))
 
+    def lies_within(self, height: int, width: int) -> bool:
+        """To within a pixel, as tracing tools round."""
+        return all(
+            c.x[0] >= -1 and c.x[-1] <= width and c.y.min() >= -1 and c.y.max() <= height
+            for c in (self.li, self.ma)
+        )
+
     def on(self, columns: np.ndarray) -> "Wall":
         """The wall with a point at each of `columns`."""
         confidence = None if self.confidence is None else np.interp(columns, self.li.x, self.confidence)

@@ -67,9 +67,8 @@ def check_cases(cases: Sequence[Case], reference: str | None) -> tuple[list[Trac
 
 
 def _geometry_fault(wall: Wall, height: int, width: int, spacing: Spacing | None) -> str | None:
-    for c in (wall.li, wall.ma):
-        if c.x[0] < -1 or c.x[-1] > width or c.y.min() < -1 or c.y.max() > height:
-            return f"points lie off the {width}x{height} image; give 1-based pixels, x before y"
+    if not wall.lies_within(height, width):
+        return f"points lie off the {width}x{height} image; give 1-based pixels, x before y"
     x = wall.columns
     if len(x) < 2 or (spacing and (len(x) - 1) * spacing.x_mm < MIN_LENGTH_MM):
         return f"LI and MA run together for under {MIN_LENGTH_MM:g} mm; trace both over the same stretch"

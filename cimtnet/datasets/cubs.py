@@ -1,6 +1,6 @@
 """Data sets in the CUBS layout, found anywhere under a root."""
 
-import os
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,13 +10,15 @@ from pathlib import Path
 from cimtnet.core.errors import InputError
 from cimtnet.core.scan import Scan, Spacing
 from cimtnet.core.wall import Wall
+from cimtnet.datasets.case_tables import read_case_tables
 from cimtnet.io.calibration import read_cf
 from cimtnet.io.images import IMAGE_SUFFIXES, read_pixels
 from cimtnet.io.profiles import read_wall
-from cimtnet.io.tables import read_table
+from cimtnet.io.walk import walk
 
 _TECHNICAL_CENTRES = ("Munich", "Pisa", "Porto", "Torino", "Toronto")
 _LAST_CYPRUS_PATIENT = 694
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -62,24 +64,21 @@ class Case:
         return read_wall(folder, self.id) if folder else None
 
 
+def as_archive(folder: Path, children: Sequence[str]) -> Archive | None:
+    """The folder as an archive, if `images` stands beside calibrations or tracings among its subfolders."""
+    named = {child.lower(): folder / child for child in children}
+    tracings = named.get("lima-profiles") or named.get("segmentations")
+    if "images" not in named or not (tracings or "cf" in named):
+        return None
+    sources = {path.name: path for path in sorted(tracings.iterdir()) if path.is_dir()} if tracings else {}
+    return Archive(folder, named["images"], named.get("cf", folder / "CF"), sources, named.get("folds"))
+
+
 def find_archives(root: Path) -> list[Archive]:
-    """Every folder at or below `root` that has an `images` folder beside calibrations or tracings."""
     archives = []
-    for parent, children, _ in os.walk(root, followlinks=True):
-        children.sort()
-        named = {child.lower(): Path(parent, child) for child in children}
-        tracings = named.get("lima-profiles") or named.get("segmentations")
-        if "images" in named and (tracings or "cf" in named):
-            sources = {p.name: p for p in sorted(tracings.iterdir()) if p.is_dir()} if tracings else {}
-            archives.append(
-                Archive(
-                    Path(parent),
-                    named["images"],
-                    named.get("cf", Path(parent, "CF")),
-                    sources,
-                    named.get("folds"),
-                )
-            )
+    for folder, children, _ in walk(root):
+        if archive := as_archive(folder, children):
+            archives.append(archive)
             children.clear()
     return archives
 
@@ -103,14 +102,24 @@ def find_cases(roots: Sequence[Path]) -> list[Case]:
 
 
 def _cases_of(archive: Archive) -> list[Case]:
-    table = archive.folder / "cases.csv"
-    listed = {row["id"]: row for row in read_table(table, "id")} if table.exists() else {}
+    described = read_case_tables(archive.folder)
     cases = []
-    for image in sorted(archive.images.rglob("*")):
-        if image.suffix.lower() in IMAGE_SUFFIXES and not image.name.startswith("."):
+    for folder, _, files in walk(archive.images):
+        for image in (folder / file for file in files if Path(file).suffix.lower() in IMAGE_SUFFIXES):
             name = image.relative_to(archive.images).with_suffix("").as_posix()
-            given = {column: cell for column, cell in listed.get(name, {}).items() if cell and column != "id"}
+            given = described.get(name.casefold(), {})
             cases.append(Case(name, image, archive, _implied_attributes(name, archive) | given))
+    table = archive.folder / "cases.csv"
+    # An image that the table misses would pass as a patient of its own, and could leak across folds.
+    if any("patient" in row for row in described.values()):
+        missed = [case.id for case in cases if "patient" not in described.get(case.id.casefold(), {})]
+        if missed:
+            log.warning(
+                "%s gives no patient for %d images (%s); each counts as its own.",
+                table,
+                len(missed),
+                missed[0],
+            )
     return cases
 
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cimtnet.core.distances import hausdorff_distance_mm, polyline_distance_mm
+from cimtnet.core.distances import polyline_distance_mm
 from cimtnet.core.measurement import MIN_LENGTH_MM
 from cimtnet.core.scan import Spacing
 from cimtnet.core.wall import Wall, common_support
+from cimtnet.evaluation.point_distances import hausdorff_distance_mm
 
 FOUND_WITHIN_UM = 500.0
 

@@ -31,25 +31,25 @@ def score_row(outcome: Outcome, traced: TracedCase) -> dict[str, Any]:
     return row
 
 
-def summarise(rows: Sequence[Mapping[str, Any]]) -> dict[str, float | None]:
-    """Means over every image that has the measure, wrong walls included.
+def penalised_error_um(row: Mapping[str, Any]) -> float:
+    """The absolute bias, but the failure penalty for a wall not found and, in proportion, for coverage
+    under a half: tracing a little of the easiest part must not win."""
+    if not row["found"]:
+        return FAILURE_UM
+    return FAILURE_UM - min(2 * row["coverage"], 1) * max(FAILURE_UM - row["abs_bias_um"], 0)
 
-    `cimt_error_um`, which chooses checkpoints, charges the failure penalty for a wall not found and, in
-    proportion, for coverage under a half: tracing a little of the easiest part must not win.
-    """
+
+def summarise(rows: Sequence[Mapping[str, Any]]) -> dict[str, float | None]:
+    """Means over every image that has the measure, wrong walls included. `cimt_error_um` is the penalised one."""
 
     def mean(values: Sequence[float | None]) -> float | None:
         known = [value for value in values if value is not None]
         return round(float(np.mean(known)), 3) if known else None
 
-    def error(row: Mapping[str, Any]) -> float:
-        credit = min(2 * row["coverage"], 1) if row["found"] else 0
-        return FAILURE_UM - credit * max(FAILURE_UM - (row["abs_bias_um"] or 0), 0)
-
     return {
         "images": len(rows),
         "found": sum(row["found"] for row in rows),
-        "cimt_error_um": mean([error(row) for row in rows]),
+        "cimt_error_um": mean([penalised_error_um(row) for row in rows]),
         **{name: mean([row[name] for row in rows]) for name in _MEASURES},
         "own_abs_bias_um": mean([row["own_bias_um"] and abs(row["own_bias_um"]) for row in rows]),
     }

@@ -4,9 +4,9 @@ import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.scan import Scan
+from cimtnet.core.stretches import longest_run
 from cimtnet.core.wall import Wall
 from cimtnet.imaging.straighten import smooth, straighten
-from cimtnet.imaging.stretches import longest_run
 
 MIN_STRETCH_MM = 4.0
 _LUMEN_MM = np.linspace(-1.6, -0.3, 6)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from cimtnet.core.errors import InputError
-from cimtnet.io.images import IMAGE_SUFFIXES
+from cimtnet.io.images import without_image_suffix
 from cimtnet.io.text import read_text
 
 _LISTS = {"train": "trainlist.txt", "val": "vallist.txt", "test": "testlist.txt"}
@@ -26,4 +26,4 @@ def read_fold_lists(folder: Path) -> list[dict[str, list[str]]]:
 
 def _read_ids(path: Path) -> list[str]:
     names = (line.strip(" \t\u00a0,;\"'").replace("\\", "/") for line in read_text(path).splitlines())
-    return [n.rpartition(".")[0] if Path(n).suffix.lower() in IMAGE_SUFFIXES else n for n in names if n]
+    return [without_image_suffix(name) for name in names if name]

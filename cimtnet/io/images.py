@@ -1,24 +1,126 @@
-"""Image files as scans."""
+"""Image files and arrays as scans."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from cimtnet.core.errors import InputError
-from cimtnet.core.scan import Scan, Spacing
+from cimtnet.core.scan import Scan
+from cimtnet.io.calibration import Calibration, as_spacing, choose_calibration
+from cimtnet.io.pixels import MAX_PIXELS, check_size, to_grey
 
-IMAGE_SUFFIXES = {".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp"}
+_PICTURE_SUFFIXES = {".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp"}
+IMAGE_SUFFIXES = _PICTURE_SUFFIXES | {".dcm", ".dicom"}
+_READ_AS_THEY_ARE = ("L", "RGB", "RGBA", "LA", "I", "F", "I;16", "I;16B", "I;16L")
+
+# Decoders' warnings quote header fields, which can be a patient's.
+warnings.filterwarnings("ignore", module=r"PIL|pydicom")
+
+MmPerPx = float | tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    """`frames` decodes one at a time. `header` is the file's own calibrations, or why it has none."""
+
+    count: int
+    header: list[Calibration] | str
+    frames: Iterator[np.ndarray]
+
+
+def without_image_suffix(name: str) -> str:
+    stem, dot, suffix = name.rpartition(".")
+    return stem if stem and dot + suffix.lower() in IMAGE_SUFFIXES else name
+
+
+def is_dicom(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"
+    return False
+
+
+def open_image(path: Path) -> ImageFile:
+    """Reads the header alone, and refuses an oversized file before decoding it."""
+    with _naming(path):
+        if is_dicom(path):
+            from cimtnet.io.dicom import open_dicom  # pydicom is slow to import
+
+            count, header, frames = open_dicom(path)
+        else:
+            with Image.open(path, formats=("PNG", "JPEG", "BMP", "TIFF")) as image:
+                count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
+                check_size(*image.size, count)
+            header, frames = "it has no calibration", _picture_frames(path, count)
+
+    def named() -> Iterator[np.ndarray]:
+        with _naming(path):
+            for _ in range(count):
+                yield next(frames)
+
+    return ImageFile(count, header, named())
+
+
+def _picture_frames(path: Path, count: int) -> Iterator[np.ndarray]:
+    with Image.open(path) as image:
+        for index in range(count):
+            image.seek(index)
+            check_size(*image.size)
+            ImageOps.exif_transpose(image, in_place=True)
+            yield to_grey(np.asarray(image if image.mode in _READ_AS_THEY_ARE else image.convert("RGB")))
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"{path}: {error.strerror}; check the path and its permissions") from error
+    except Image.DecompressionBombError as error:
+        raise InputError(
+            f"{path}: it is over the limit of {MAX_PIXELS:,} pixels; export it smaller"
+        ) from error
+    except Exception as error:  # decoders raise nearly anything on a damaged file
+        raise InputError(
+            f"{path}: it is damaged, cut short or in an encoding that cannot be read ({type(error).__name__}); "
+            "export it again as DICOM, PNG, TIFF, JPEG or BMP"
+        ) from error
 
 
 def read_pixels(path: Path) -> np.ndarray:
     """The uint8 grey pixels of a single-frame image."""
-    try:
-        with Image.open(path) as image:
-            return np.asarray(image.convert("L"))
-    except OSError as error:
-        raise InputError(f"{path}: {error}; export the image again") from error
+    image = open_image(path)
+    if image.count > 1:
+        raise InputError(f"{path}: it has {image.count} frames; save the traced frame alone")
+    return next(image.frames)
 
 
-def read_scan(path: str | Path, mm_per_px: float) -> Scan:
-    return Scan(read_pixels(Path(path)), Spacing(mm_per_px, mm_per_px))
+def read_scans(path: str | Path, mm_per_px: MmPerPx = None) -> Iterator[Scan]:
+    """Every frame of a file. `mm_per_px`, one number or (across, in depth), serves a file without its own."""
+    path = Path(path).expanduser()
+    image = open_image(path)
+    calibration, *others = choose_calibration(path, image.header, None, as_spacing(mm_per_px))
+    if others:
+        raise InputError(
+            f"{path}: its regions differ in scale; cimtnet.predict picks the one that holds the wall"
+        )
+    return (Scan(pixels, calibration.spacing) for pixels in image.frames)
+
+
+def read_scan(source: str | Path | np.ndarray, mm_per_px: MmPerPx = None) -> Scan:
+    """A single-frame file, or an array of grey, RGB or RGBA pixels."""
+    if isinstance(source, np.ndarray):
+        if not (spacing := as_spacing(mm_per_px)):
+            raise InputError("an array has no calibration; give mm_per_px")
+        return Scan(to_grey(source), spacing)
+    scans = read_scans(source, mm_per_px)
+    first = next(scans)
+    if next(scans, None):
+        raise InputError(f"{source}: it has several frames; use cimtnet.read_scans")
+    return first

@@ -1,36 +1,64 @@
 """Contour files in the CUBS format, whose coordinates are 1-based."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 
 from cimtnet.core.errors import InputError
 from cimtnet.core.wall import Contour, Wall
+from cimtnet.io.text import read_text
+
+INTERFACES = ("LI", "MA")
+_STARTS_WITH_NUMBER = re.compile(r"[\s,;|]*([-+]?\.?\d[-+\d.,eE]*|nan)([\s,;|]|$)", re.IGNORECASE)
 
 
 def read_contour(path: Path) -> Contour | None:
-    """None for a missing, empty or all-NaN file, which is how CUBS marks an unprocessed image."""
-    if not path.exists() or not (text := path.read_text().strip()):
+    """From an `x y` point a line, or a line of x and a line of y.
+
+    None for a missing, empty or all-NaN file, which is how CUBS marks an unprocessed image.
+    """
+    if not path.exists() or not (text := read_text(path).replace('"', "").strip()):
         return None
     try:
-        points = np.loadtxt(text.splitlines(), ndmin=2)
+        points = _read_numbers(text)
+        if 2 not in points.shape:
+            if np.isnan(points).all():
+                return None
+            raise ValueError(f"it holds {points.shape[0]} lines of {points.shape[1]} numbers")
         x, y = points.T if points.shape[1] == 2 else points
         known = np.isfinite(x + y)
         return Contour.from_points(x[known] - 1, y[known] - 1) if known.any() else None
     except (ValueError, InputError) as error:
-        raise InputError(f"{path}: {error}; write one 'x y' point a line") from error
+        raise InputError(f"{path}: {str(error).partition(';')[0]}; write one 'x y' point a line") from error
 
 
-def read_wall(folder: Path, name: str) -> Wall | None:
+def _read_numbers(text: str) -> np.ndarray:
+    lines = text.splitlines()
+    first = next((index for index, line in enumerate(lines) if _STARTS_WITH_NUMBER.match(line)), None)
+    if first is None:
+        raise ValueError("it holds no numbers")
+    if first and re.fullmatch(r"\W*y\W+x\W*", lines[first - 1], re.IGNORECASE):
+        raise ValueError("its header puts y before x")
+    body = "\n".join(lines[first:])
+    # A comma between digits is a decimal mark only where something else separates the numbers.
+    if "," in body and "." not in body and re.search(r"\d( *[;|\t]| )[ \t]*[-\d]|\d, +\d+,\d", body):
+        body = re.sub(r"(?<=\d),(?=\d)", ".", body)
+    return np.loadtxt(body.translate(str.maketrans(",;|\u00a0", "    ")).splitlines(), ndmin=2)
+
+
+def wall_paths(folder: Path, name: str) -> list[Path]:
+    return [folder / f"{name}-{interface}.txt" for interface in INTERFACES]
+
+
+def read_wall(folder: str | Path, name: str) -> Wall | None:
     """The wall in `<name>-LI.txt` and `<name>-MA.txt`, or None if either holds no contour."""
-    li, ma = (read_contour(folder / f"{name}-{interface}.txt") for interface in ("LI", "MA"))
+    li, ma = map(read_contour, wall_paths(Path(folder), name))
     return Wall(li, ma) if li and ma else None
 
 
 def write_wall(folder: Path, name: str, wall: Wall) -> None:
     (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    for interface, contour in (("LI", wall.li), ("MA", wall.ma)):
+    for path, contour in zip(wall_paths(folder, name), (wall.li, wall.ma), strict=True):
         points = np.column_stack([contour.x, contour.y]).ravel() + 1
-        (folder / f"{name}-{interface}.txt").write_text(
-            "%.3f %.3f\n" * len(contour.x) % tuple(points.tolist())
-        )
+        path.write_text("%.3f %.3f\n" * len(contour.x) % tuple(points.tolist()))

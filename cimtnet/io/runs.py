@@ -1,13 +1,12 @@
 """The run folder. It holds names and plain values only, so opening a stranger's cannot run code."""
 
-import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from cimtnet.core.errors import InputError
-from cimtnet.io.atomic import atomic_path
+from cimtnet.io.stored import read_json, read_versioned, write_json
 
 FORMAT_VERSION = 1
 
@@ -41,18 +40,6 @@ class Splits:
         return {self.images[name]["pixels"] for name in names}.union(self.inherited[fold])
 
 
-def write_json(path: Path, content: object) -> None:
-    with atomic_path(path) as partial:
-        partial.write_text(json.dumps(content, indent=1) + "\n")
-
-
-def read_json(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: cannot be read ({error}); copy the whole run folder again") from error
-
-
 class Run:
     """An existing run folder. `config` is the resolved config that it was started with."""
 
@@ -62,14 +49,7 @@ class Run:
             raise InputError(
                 f"{folder}: not a run folder, as it has no run.json; give the `out` of a training"
             )
-        header = read_json(folder / "run.json")
-        version = header.get("format_version") if isinstance(header, dict) else None
-        if version != FORMAT_VERSION:
-            raise InputError(
-                f"{folder}: run format version {version} is unknown to this cimtnet, which reads version "
-                f"{FORMAT_VERSION}; install the release that wrote it"
-            )
-        self.config: dict[str, Any] = header["config"]
+        self.config: dict[str, Any] = read_versioned(folder / "run.json", FORMAT_VERSION)["config"]
 
     @staticmethod
     def exists(folder: Path) -> bool:

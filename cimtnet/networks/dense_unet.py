@@ -15,7 +15,7 @@ class DenseUNet(nn.Module):
     def __init__(self, encoder: str, pretrained: bool) -> None:
         super().__init__()
         # Only None avoids the download; False does not.
-        weights = "imagenet" if pretrained else None
+        weights = pretrained or None
         self.unet = smp.Unet(f"tu-{encoder}", encoder_weights=weights, in_channels=1, classes=2)
         for block in self.unet.decoder.blocks:  # smp's own attention adds a spatial gate
             block.attention2 = SEModule(block.conv2[0].out_channels)

@@ -19,4 +19,14 @@ def attempt(
     except CimtError as error:
         reason = str(error)
     seconds = perf_counter() - start
-    return Outcome(name, method.name, measurement, reason, scan.spacing, provenance, helped, seconds)
+    return Outcome(
+        name,
+        method.name,
+        measurement,
+        reason,
+        scan.spacing,
+        provenance,
+        helped,
+        round(seconds, 5),
+        scan.digest(),
+    )

@@ -11,7 +11,7 @@ from cimtnet.core.scan import Scan
 from cimtnet.core.wall import Wall
 from cimtnet.datasets.checks import TracedCase
 from cimtnet.datasets.phantoms.phantom import simulate
-from cimtnet.prediction.models import cores
+from cimtnet.io.processes import cores
 
 # Keeps training phantoms apart from those that `cimtnet simulate` writes for any seed.
 _TRAINING_STREAM = 2**31

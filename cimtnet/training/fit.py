@@ -3,13 +3,11 @@
 import logging
 import math
 import multiprocessing
-import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from threading import Thread
 from typing import Any
 
 import cv2
@@ -18,6 +16,7 @@ from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from cimtnet.datasets.checks import TracedCase
+from cimtnet.io.processes import leave_with_parent
 from cimtnet.networks.weights import build_networks, load_weights
 from cimtnet.training.datamodule import ScanDataModule
 from cimtnet.training.hardware import Hardware
@@ -89,12 +88,7 @@ def fit(job: Fit, publish: Callable[[History], None] = lambda _: None) -> Histor
 
 
 def _help(job: Fit, rank: int, port: int) -> None:
-    def leave_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    Thread(target=leave_with_parent, daemon=True).start()
+    leave_with_parent()
     _fit_as(job, rank, port, lambda _: None)
 
 

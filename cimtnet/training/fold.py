@@ -18,7 +18,8 @@ from cimtnet.core.method import Method, Provenance
 from cimtnet.datasets.checks import TracedCase
 from cimtnet.evaluation.summary import SCORE_COLUMNS, score_row, summarise
 from cimtnet.io.results import write_results
-from cimtnet.io.runs import Run, write_json
+from cimtnet.io.runs import Run
+from cimtnet.io.stored import write_json
 from cimtnet.io.tables import write_table
 from cimtnet.methods.learned.onnx_runner import OnnxNetwork
 from cimtnet.methods.registry import build_baseline, model_class
@@ -141,7 +142,7 @@ def _export(folder: Path, model: Model, networks: nn.ModuleDict, train: list[Tra
 
 def _as_users_run_it(folder: Path, model: Model, networks: nn.ModuleDict, hardware: Hardware) -> Method:
     method = model_class(model.name)
-    if hardware.accelerator == "cuda" and method.gains_from_gpu:
+    if hardware.accelerator == "cuda" and method.heavy:
         return method_in_torch(model, networks.to(f"cuda:{hardware.gpu}"))
     return method(
         {name: OnnxNetwork(folder / f"{name}.onnx", hardware.threads) for name in networks}, **model.method
@@ -156,7 +157,7 @@ def _test(
         outcomes = list(outcomes_on(method, cases, recipe.region))
         if method is network:
             outcomes = [replace(outcome, provenance=Provenance(str(index))) for outcome in outcomes]
-        write_results(folder / "test" / method.name, outcomes)
+        write_results(folder / "test" / method.name, method.fingerprint or method.name, outcomes)
         rows += map(score_row, outcomes, cases)
     write_table(folder / "scores.csv", SCORE_COLUMNS, rows)
     return rows

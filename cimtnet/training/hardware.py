@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 
 from cimtnet.core.errors import InputError
-from cimtnet.prediction.models import cores
+from cimtnet.io.processes import cores
 
 _PRECISIONS = ("auto", "32-true", "bf16-mixed", "16-mixed")
 _MAX_WORKERS = 8

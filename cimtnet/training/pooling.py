@@ -8,7 +8,7 @@ from typing import Any
 from filelock import FileLock
 
 from cimtnet.evaluation.summary import read_scores, summarise
-from cimtnet.io.results import Results
+from cimtnet.io.results import Results, write_tables
 from cimtnet.io.runs import Run
 from cimtnet.io.tables import write_table
 from cimtnet.training.run_setup import Data
@@ -56,7 +56,7 @@ def _report(run: Run, data: Data, reference: str | None, methods: list[str]) -> 
         for part in parts:
             shutil.copytree(part.folder, folder, dirs_exist_ok=True)
         rows = sorted((row for part in parts for row in part.rows), key=lambda row: row["id"])
-        write_table(folder / "measurements.csv", list(rows[0]), rows)
+        write_tables(folder, rows.copy)
     cases = [traced.case for traced in data.cases.values()]
     write_report(run.folder / "report", cases, folders, reference=reference, runs=[run])
     log.info("Report: %s", run.folder / "report" / "index.html")

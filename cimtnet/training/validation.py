@@ -1,6 +1,7 @@
 """The evaluation callback: the whole method on whole scans, in µm."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch.distributed as distributed
@@ -25,7 +26,7 @@ def method_in_torch(model: Model, networks: nn.ModuleDict) -> Method:
 def outcomes_on(method: Method, cases: Iterable[TracedCase], region: str) -> Iterator[Outcome]:
     for traced in cases:
         limits = traced.reference.limits if region == "reference" else None
-        yield attempt(method, traced.case.id, traced.scan(), limits, region)
+        yield replace(attempt(method, traced.case.id, traced.scan(), limits, region), calibration="cf_file")
 
 
 class ScanEvaluation(Callback):

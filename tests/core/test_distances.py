@@ -3,11 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cimtnet.core.distances import distances_to_polyline_mm, euclidean_distance_mm, hausdorff_distance_mm
+from cimtnet.core.distances import distances_to_polyline_mm
 from cimtnet.core.measurement import measure_wall
 from cimtnet.core.scan import Spacing
 from cimtnet.core.wall import Contour, Wall, common_support
 from cimtnet.datasets.cubs import find_cases
+from cimtnet.evaluation.point_distances import euclidean_distance_mm, hausdorff_distance_mm
 
 TENTH = Spacing(0.1, 0.1)
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MORPHOLOGIES = ("inclined up", "inclined down", "straight", "curved down", "curved up")
 COLUMN_MM = 0.125
 
 

@@ -7,11 +7,12 @@ import cv2
 import numpy as np
 
 from cimtnet.core.scan import Scan, Spacing
+from cimtnet.core.stretches import longest_run
 from cimtnet.core.wall import Wall
-from cimtnet.datasets.phantoms.anatomy import COLUMN_MM, MORPHOLOGIES, draw_anatomy
+from cimtnet.datasets.case_tables import MORPHOLOGIES
+from cimtnet.datasets.phantoms.anatomy import COLUMN_MM, draw_anatomy
 from cimtnet.datasets.phantoms.echo import ROW_MM, render
 from cimtnet.datasets.phantoms.screen import decorate, draw_calipers, not_ultrasound
-from cimtnet.imaging.stretches import longest_run
 
 _MIN_VISIBLE_MM = 8
 

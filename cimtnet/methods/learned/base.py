@@ -11,9 +11,12 @@ Network = Callable[[np.ndarray], np.ndarray]
 
 
 class LearnedMethod(Method):
-    """`networks` has one for each stage. Folds combine by averaging their networks' outputs."""
+    """`networks` has one for each stage. Folds combine by averaging their networks' outputs.
 
-    gains_from_gpu = True
+    A `heavy` method gains from a GPU, and from several threads on one scan.
+    """
+
+    heavy = True
 
     def __init__(self, networks: Mapping[str, Network]) -> None:
         self.networks = networks

@@ -6,11 +6,11 @@ import numpy as np
 
 from cimtnet.core.errors import InputError, WallNotFoundError
 from cimtnet.core.scan import Region, Scan
+from cimtnet.core.stretches import longest_run
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.imaging.contour_head import wall_from_map
 from cimtnet.imaging.crop import entropy_crop
 from cimtnet.imaging.grid import Axis, Grid
-from cimtnet.imaging.stretches import longest_run
 from cimtnet.imaging.visibility import MIN_STRETCH_MM, shows_wall, visible_stretch
 from cimtnet.methods.learned.base import LearnedMethod, Network
 

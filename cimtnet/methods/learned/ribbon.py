@@ -8,10 +8,10 @@ import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.scan import Region, Scan
+from cimtnet.core.stretches import longest_run
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.imaging.grid import Axis, Grid
 from cimtnet.imaging.straighten import smooth, straighten
-from cimtnet.imaging.stretches import longest_run
 from cimtnet.imaging.visibility import MIN_STRETCH_MM
 from cimtnet.methods.learned.base import LearnedMethod, Network
 
@@ -59,7 +59,7 @@ class Ribbon(LearnedMethod):
     """The wall is kept for the longest stretch whose confidence reaches `min_confidence`."""
 
     name = "ribbon"
-    gains_from_gpu = False
+    heavy = False
 
     def __init__(self, networks: Mapping[str, Network], *, min_confidence: float) -> None:
         super().__init__(networks)

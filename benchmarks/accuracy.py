@@ -1,0 +1,176 @@
+"""How a run's held-out folds, or a baseline, respond to thickness, to changed images and to hard ones.
+
+python benchmarks/accuracy.py MODEL DATA_ROOT
+"""
+
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import cimtnet
+from cimtnet import Scan, Spacing, measure_wall
+from cimtnet.datasets.case_tables import MORPHOLOGIES
+from cimtnet.datasets.checks import check_cases
+from cimtnet.datasets.cubs import find_cases
+from cimtnet.datasets.phantoms.phantom import simulate
+from cimtnet.evaluation.scores import score
+from cimtnet.evaluation.summary import score_row, summarise
+from cimtnet.prediction.attempt import attempt
+
+PHANTOM_SEED = 4242
+CALEX_MM_PER_PX = 0.0787
+GROSS_ERROR_UM = 300
+
+
+def measured(method, scan):
+    return attempt(method, "", scan).measurement
+
+
+def mean_mm(method, scan):
+    result = measured(method, scan)
+    return result.cimt_mean_mm if result else np.nan
+
+
+def with_pixels(scan, pixels):
+    return Scan(np.clip(pixels, 0, 255).astype(np.uint8), scan.spacing)
+
+
+def jpeg(pixels, quality):
+    return cv2.imdecode(cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1], 0)
+
+
+def coarse_jpeg(scan):
+    zoom = scan.spacing.y_mm / CALEX_MM_PER_PX
+    pixels = cv2.resize(scan.pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    return Scan(jpeg(pixels, 75), Spacing(CALEX_MM_PER_PX, CALEX_MM_PER_PX))
+
+
+def stretched(scan, factor):
+    return with_pixels(scan, cv2.resize(scan.pixels, None, fx=1, fy=factor, interpolation=cv2.INTER_CUBIC))
+
+
+def without_calipers(scan):
+    """Thin bright marks, painted over from their neighbours."""
+    marks = cv2.morphologyEx(scan.pixels, cv2.MORPH_TOPHAT, np.ones((3, 3), np.uint8)) > 45
+    mask = cv2.dilate(marks.astype(np.uint8), np.ones((7, 7), np.uint8))
+    return with_pixels(scan, cv2.inpaint(scan.pixels, mask, 3, cv2.INPAINT_TELEA))
+
+
+CHANGES = {
+    "mirrored": lambda scan: with_pixels(scan, scan.pixels[:, ::-1]),
+    "darker (x0.6)": lambda scan: with_pixels(scan, scan.pixels * 0.6),
+    "brighter (gamma 0.7)": lambda scan: with_pixels(scan, 255 * (scan.pixels / 255) ** 0.7),
+    "brighter (x1.4)": lambda scan: with_pixels(scan, scan.pixels * 1.4),
+    "JPEG at 0.0787 mm/px": coarse_jpeg,
+    "calipers painted out": without_calipers,
+}
+
+
+def degraded(scan, rng):
+    """Each at a mild and a severe level."""
+    pixels = scan.pixels
+    for level in (1, 2):
+        yield pixels + rng.normal(0, 15 * level, pixels.shape)
+        yield cv2.GaussianBlur(pixels, (0, 0), 0.13 * level / scan.spacing.y_mm)
+        yield pixels - 25.0 * level
+        yield pixels * 2.5 * level
+        yield jpeg(pixels, 16 // level)
+        haze = cv2.GaussianBlur(rng.standard_normal(pixels.shape), (0, 0), 4, sigmaY=1.5)
+        yield np.hypot(pixels, 30 * level * np.abs(haze) / haze.std())
+
+
+def error_um(result, reference, spacing):
+    """The thickness error where the two overlap; infinite on another wall, None without an overlap."""
+    scored = score(result.wall, reference, spacing)
+    return scored and (scored.abs_bias_um if scored.li_error_um < 1500 else np.inf)
+
+
+def real_frames(model, root):
+    cases, _ = check_cases(find_cases([root]), None)
+    method, scans = cimtnet.load(model), [traced.scan() for traced in cases]
+    folds = [method.provenance(scan) for scan in scans]
+    assert not any(fold.trained_on for fold in folds), "the model was trained on these frames"
+    # A changed frame has another hash, so the fold that held the original out is named explicitly.
+    by_fold = {
+        f.fold: cimtnet.load(model, folds=list(map(int, f.fold.split("+")))) for f in set(folds) if f.fold
+    }
+    methods = [by_fold.get(fold.fold, method) for fold in folds]
+    outcomes = [attempt(m, t.case.id, scan) for m, t, scan in zip(methods, cases, scans, strict=True)]
+    print("Real frames:", summarise(list(map(score_row, outcomes, cases))))
+    plain = np.array(list(map(mean_mm, methods, scans)))
+    for name, change in CHANGES.items():
+        shift = 1000 * np.abs(np.array(list(map(mean_mm, methods, map(change, scans)))) - plain)
+        print(f"  {name}: median change {np.nanmedian(shift):.0f} µm, {np.isnan(shift).sum()} refused")
+    for factor in (0.8, 1.2, 1.4, 1.6):
+        ratio = (
+            np.array([mean_mm(m, stretched(s, factor)) for m, s in zip(methods, scans, strict=True)]) / plain
+        )
+        within = np.mean(np.abs(ratio / factor - 1) <= 0.05)
+        print(
+            f"  stretched {factor}: reads {np.nanmedian(ratio):.3f} times (median), {within:.0%} of frames within 5%"
+        )
+    doubted = np.mean([bool(o.measurement and "low confidence" in o.measurement.flags) for o in outcomes])
+    print(f"  flagged for low confidence: {doubted:.0%}")
+    rng = np.random.default_rng(0)
+    return [
+        (measured(m, with_pixels(scan, pixels)), traced.reference, scan.spacing)
+        for m, traced, scan in zip(methods, cases, scans, strict=True)
+        for pixels in degraded(scan, rng)
+    ]
+
+
+def phantoms(model):
+    method = cimtnet.load(model, **({"folds": [0]} if Path(model).is_dir() else {}))
+    pairs = []
+    for index, thickness in enumerate(np.linspace(0.3, 2.5, 200)):
+        phantom = simulate([PHANTOM_SEED, index], thickness_mm=thickness, plaque=False)
+        if result := measured(method, phantom.scan):
+            truth = measure_wall(phantom.wall.on(result.wall.columns), phantom.scan.spacing)
+            pairs.append((truth.cimt_mean_mm, result.cimt_mean_mm))
+    truth, read = 1000 * np.array(pairs).T
+    error = read - truth
+    print(
+        f"Phantoms, 0.3 to 2.5 mm: {len(pairs)}/200 measured, slope {np.polyfit(truth, read, 1)[0]:.3f}, offset "
+        f"{error.mean():.0f} µm, SD {error.std():.0f} µm, largest {np.abs(error - error.mean()).max():.0f} µm"
+    )
+    for name, settings in {
+        "plain": {"vein": False},
+        "vein": {"vein": True},
+        "0.0787": {"mm_per_px": 0.0787},
+    }.items():
+        found = 0
+        for index, thickness in enumerate(np.linspace(0.45, 1.2, 100)):
+            shape = {"morphology": MORPHOLOGIES[index % 5], "thickness_mm": thickness, "plaque": False}
+            phantom = simulate([PHANTOM_SEED, index, 1], **shape, **settings)
+            result = measured(method, phantom.scan)
+            scored = result and score(result.wall, phantom.truth, phantom.scan.spacing)
+            found += bool(scored and scored.found)
+        print(f"  {name}, 0.45 to 1.2 mm: wall found in {found}/100")
+    empty = [measured(method, simulate([PHANTOM_SEED, index, 2], artery=False).scan) for index in range(200)]
+    unflagged = sum(not result.flags for result in empty if result)
+    print(f"  no artery: {empty.count(None)}/200 refused, {unflagged} neither refused nor flagged")
+    rng, hard = np.random.default_rng(1), []
+    for index in range(40):
+        phantom = simulate([PHANTOM_SEED, index, 3], vein=True)
+        changed = [with_pixels(phantom.scan, pixels) for pixels in degraded(phantom.scan, rng)]
+        hard += [(measured(method, scan), phantom.wall, scan.spacing) for scan in changed]
+    return hard
+
+
+def flags(name, attempts):
+    results = [
+        (result, error_um(result, reference, spacing)) for result, reference, spacing in attempts if result
+    ]
+    gross = [result for result, error in results if error and error > GROSS_ERROR_UM]
+    print(
+        f"{name}: {len(attempts) - len(results)}/{len(attempts)} refused; of {len(gross)} errors over 0.3 mm, "
+        f"{sum(bool(result.flags) for result in gross)} flagged"
+    )
+
+
+if __name__ == "__main__":
+    cv2.setNumThreads(0)
+    flags("Degraded real frames", real_frames(sys.argv[1], Path(sys.argv[2])))
+    flags("Degraded phantoms", phantoms(sys.argv[1]))

@@ -1,0 +1,76 @@
+"""Measure scans, and write a table, contours, overlays and a page to review them.
+
+cimtnet predict input=scans/ mm_per_px=0.06 out=results/mine
+cimtnet predict input=manifest.csv out=results/study
+cimtnet predict model=runs/du input=data/cubs out=results/du
+cimtnet predict model=calex input=scan.dcm out=results/calex
+
+input=       a file, a folder, a data set in the CUBS layout or a CSV manifest
+out=         the results folder; the same command again continues in it
+model=       default, a run folder, foam, anisotropic, dual_dp, snakes, dual_snakes or calex
+mm_per_px=   the calibration of files that have none of their own
+region=      [left,right] or [left,right,top,bottom] in pixels, or reference (with reference=SOURCE)
+contours=    a folder of -LI.txt and -MA.txt files to measure instead of running a model
+folds=       use these folds of a run for every scan, as [0,2]
+method.KEY=  change one of the method's parameters
+overlays=    false skips the pictures
+overwrite=   true replaces the results in `out`
+device=      auto, cpu, cuda or eager;  workers= how many processes
+"""
+
+import sys
+from collections.abc import Sequence
+
+import yaml
+
+from cimtnet.cli.options import Option, as_list, as_path, boolean, one_of, read_options, whole
+from cimtnet.core.scan import Region
+from cimtnet.io.text import parse_number
+from cimtnet.prediction.batch import predict
+from cimtnet.prediction.models import DEVICES
+
+
+def _whole_numbers(text: str) -> list[int]:
+    return [whole(0, 10**6)(item) for item in as_list(text)]
+
+
+def _region(text: str) -> Region | str | None:
+    if text in ("none", "reference"):
+        return None if text == "none" else text
+    if len(as_list(text)) not in (2, 4):
+        raise ValueError("give none, reference, [left,right] or [left,right,top,bottom]")
+    return Region(*_whole_numbers(text))
+
+
+_OPTIONS: dict[str, Option] = {
+    "input": as_path,
+    "out": as_path,
+    "model": str,
+    "mm_per_px": parse_number,
+    "region": _region,
+    "reference": str,
+    "contours": as_path,
+    "folds": _whole_numbers,
+    "fold": _whole_numbers,
+    "method.*": yaml.safe_load,
+    "overlays": boolean,
+    "overwrite": boolean,
+    "device": one_of(DEVICES),
+    "workers": whole(1, 1024),
+}
+
+
+def run(arguments: Sequence[str]) -> int:
+    options = read_options("predict", arguments, _OPTIONS, required=["input"])
+    parameters = {key.removeprefix("method."): options.pop(key) for key in list(options) if "." in key}
+    options["folds"] = options.pop("fold") or options["folds"]
+    done = predict(
+        **{key: value for key, value in options.items() if value is not None}, parameters=parameters
+    )
+    for refusal in done.refusals:
+        print(f"refused {refusal}", file=sys.stderr)
+    notes = {"stray files skipped": done.stray, "files were done before": done.resumed}
+    counts = f"{done.ok} ok, {done.flagged} flagged, {done.refused} refused"
+    print("; ".join([counts, *(f"{count} {what}" for what, count in notes.items() if count)]))
+    print(f"Table: {options['out'] / 'measurements.csv'}\nCheck by eye: {options['out'] / 'review.html'}")
+    return 1 if done.refused else 0

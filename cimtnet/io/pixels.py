@@ -1,0 +1,48 @@
+"""From any pixel format to 8-bit grey, and the limits on an image's size."""
+
+import cv2
+import numpy as np
+
+from cimtnet.core.errors import InputError
+
+MAX_PIXELS = 4096 * 4096
+MAX_FRAMES = 10_000
+
+
+def check_size(width: int, height: int, frames: int = 1) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(
+            f"{width}x{height} is over the limit of {MAX_PIXELS:,} pixels; export it at the scanner's size"
+        )
+    if frames > MAX_FRAMES:
+        raise InputError(f"{frames:,} frames are over the limit of {MAX_FRAMES:,}; split the loop")
+
+
+def to_grey(pixels: np.ndarray) -> np.ndarray:
+    """From (rows, columns) or (rows, columns, grey | grey and alpha | RGB | RGBA).
+
+    Integers are read as 8, 10, 12 or 16 bits, whichever is the least that holds them, and floats as
+    running to 1 or to 255.
+    """
+    if (
+        not pixels.size
+        or pixels.dtype.kind not in "uif"
+        or pixels.shape[2:] not in ((), (1,), (2,), (3,), (4,))
+        or pixels.ndim < 2
+    ):
+        raise InputError(
+            f"an array of {pixels.dtype} with shape {pixels.shape} is not one image; give one frame"
+        )
+    check_size(pixels.shape[1], pixels.shape[0])
+    if pixels.ndim == 3:
+        pixels = pixels[..., :3] if pixels.shape[2] > 2 else pixels[..., 0]
+    if pixels.dtype != np.uint8:
+        low, high, is_float = pixels.min(), pixels.max(), pixels.dtype.kind == "f"
+        if not 0 <= low <= high <= (255 if is_float else 65535):
+            raise InputError(f"its grey values run from {low} to {high}; export it as an 8- or 16-bit image")
+        if is_float:
+            pixels = np.rint(pixels * (255 if high <= 1 else 1)).astype(np.uint8)
+        else:
+            bits = next(bits for bits in (8, 10, 12, 16) if int(high) < 2**bits)
+            pixels = (pixels >> (bits - 8)).astype(np.uint8)
+    return cv2.cvtColor(np.ascontiguousarray(pixels), cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels

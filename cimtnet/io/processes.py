@@ -1,0 +1,38 @@
+"""Worker processes."""
+
+import multiprocessing
+import os
+import signal
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from threading import Thread
+
+import cv2
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def leave_with_parent() -> None:
+    """End this process when its parent ends, even by `kill -9`."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
+
+
+def process_pool(workers: int, *, fresh: bool = False) -> ProcessPoolExecutor:
+    """Forked where that is safe, which spares each worker the imports. CUDA needs `fresh` ones."""
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" and not fresh else "spawn")
+    return ProcessPoolExecutor(workers, context, _start_worker)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    cv2.setNumThreads(0)
+    leave_with_parent()
