@@ -11,7 +11,7 @@ from cimtnet.core.scan import Region, Scan
 from cimtnet.core.stretches import longest_run
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.imaging.grid import Axis, Grid
-from cimtnet.imaging.straighten import smooth, straighten
+from cimtnet.imaging.straighten import smooth, straighten_averaged
 from cimtnet.imaging.visibility import MIN_STRETCH_MM
 from cimtnet.methods.learned.base import LearnedMethod, Network
 
@@ -47,12 +47,10 @@ def locate_grid(scan: Scan) -> Grid:
 
 def cut_strip(scan: Scan, columns: Axis, middle_px: np.ndarray, offsets_mm: np.ndarray) -> np.ndarray:
     """The normalised strip whose columns are centred on `middle_px`."""
-    n = _SAMPLES_A_STRIP_COLUMN
-    x = columns.to_scan((np.arange(n * columns.count) - (n - 1) / 2) / n)
-    fine = straighten(
-        scan.pixels, x, np.interp(x, columns.centres_px, middle_px), offsets_mm / scan.spacing.y_mm
+    offsets_px = offsets_mm / scan.spacing.y_mm
+    return normalise(
+        straighten_averaged(scan.pixels, columns, middle_px, offsets_px, _SAMPLES_A_STRIP_COLUMN)
     )
-    return normalise(cv2.resize(fine, (columns.count, len(offsets_mm)), interpolation=cv2.INTER_AREA))
 
 
 class Ribbon(LearnedMethod):
