@@ -33,6 +33,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from cimtnet.cli.overrides import fixed_overrides, key_of, quote_paths, setting_name
 from cimtnet.core.errors import CimtError, InputError, TrainingError
+from cimtnet.evaluation.sweeps import LAUNCHES
 from cimtnet.io.conf import CONF_DIR
 from cimtnet.io.stored import read_json, write_json
 
@@ -119,7 +120,7 @@ class _SweepJob:
         own = [override for override in context.overrides.task if key_of(override) not in self.fixed]
         folder = self.folder / setting_name(own)
         note = self.launch / f"job-{context.job.num}.json"
-        facts = {"job": " ".join(own), "folder": str(folder.resolve()), "fold": config.fold}
+        facts = {"job": " ".join(own), "setting": setting_name(own)}
         write_json(note, facts | {"error": "killed before it finished"})
         try:
             error_um = train(config, folder, context.launcher.get("n_jobs", 1))
@@ -133,7 +134,7 @@ class _SweepJob:
 
 
 def _sweep(folder: Path, overrides: list[str], fixed: list[str]) -> int:
-    launch = folder / ".launches" / uuid.uuid4().hex[:12]
+    launch = folder / LAUNCHES / uuid.uuid4().hex[:12]
     job = _SweepJob(folder, launch, frozenset(map(key_of, fixed)))
     where = quote_paths(f"out={launch}", sweeping=False).replace("out=", "hydra.sweep.dir=", 1)
     _hydra_main(lambda config: job(config), ["-m", *overrides, where])

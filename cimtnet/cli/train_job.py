@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from omegaconf import DictConfig, OmegaConf
 
 from cimtnet.core.errors import InputError, TrainingError
+from cimtnet.evaluation.sweeps import LAUNCHES
 from cimtnet.io.processes import cores
 from cimtnet.methods.registry import build_baseline, model_class
 from cimtnet.prediction.models import open_run
@@ -99,7 +100,7 @@ def _own_gpu(hardware: Hardware, jobs: int, folder: Path) -> Iterator[Hardware]:
         yield hardware
         return
     for place in count():
-        lock = FileLock(folder / ".launches" / f"gpu-{place}.lock")
+        lock = FileLock(folder / LAUNCHES / f"gpu-{place}.lock")
         try:
             lock.acquire(timeout=0)
         except Timeout:

@@ -1,14 +1,27 @@
 """The run folder. It holds names and plain values only, so opening a stranger's cannot run code."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import xxhash
+
 from cimtnet.core.errors import InputError
 from cimtnet.io.stored import read_json, read_versioned, write_json
 
 FORMAT_VERSION = 1
+# These say where and how fast a run trains, so a restart may change them.
+_MAY_CHANGE = (
+    "out",
+    "fold",
+    "logger",
+    "data.root",
+    "trainer.accelerator",
+    "trainer.workers",
+    "trainer.precision",
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,21 @@ class Splits:
         """The pixel hashes of the images that a fold learnt from or chose its checkpoint on."""
         names = self.folds[fold].train + self.folds[fold].val
         return {self.images[name]["pixels"] for name in names}.union(self.inherited[fold])
+
+    def fingerprint(self) -> str:
+        """Changes with any image, tracing or calibration."""
+        return xxhash.xxh3_64_hexdigest(ascii(sorted(self.images.items())).encode())
+
+
+def decisive(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The settings that decide what a run learns, by dotted key."""
+    flat = {}
+    for key, value in config.items():
+        if prefix + key not in _MAY_CHANGE:
+            flat |= (
+                decisive(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
+            )
+    return flat
 
 
 class Run:

@@ -2,7 +2,7 @@
 
 import netrc
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -51,3 +51,11 @@ def wandb_run(folder: Path, mode: str, **arguments: Any) -> Iterator[Any]:
         exit_code = 0
     finally:
         run.finish(exit_code)
+
+
+def log_table(run: Any, key: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    import wandb
+
+    if rows:
+        cells = [[None if cell == "" else cell for cell in row.values()] for row in rows]
+        run.log({key: wandb.Table(list(rows[0]), cells)})

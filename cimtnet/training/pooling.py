@@ -48,7 +48,7 @@ def pool(run: Run, data: Data, reference: str | None, tracking: Tracking) -> Non
 
 
 def _report(run: Run, data: Data, reference: str | None, methods: list[str]) -> None:
-    from cimtnet.evaluation.report import write_report  # pandas and matplotlib are slow to import
+    from cimtnet.evaluation.report.write import write_report  # pandas and matplotlib are slow to import
 
     folders = [run.folder / "results" / method for method in methods]
     for folder in folders:

@@ -12,19 +12,9 @@ from cimtnet.core.errors import InputError
 from cimtnet.datasets.checks import TracedCase, check_cases
 from cimtnet.datasets.cubs import find_cases
 from cimtnet.datasets.folds import split
-from cimtnet.io.runs import Fold, Run, Splits
+from cimtnet.io.runs import Fold, Run, Splits, decisive
 from cimtnet.io.tables import write_table
 
-# These say where and how fast a run trains, not what it learns, so a restart may change them.
-_MAY_CHANGE = (
-    "out",
-    "fold",
-    "logger.",
-    "data.root",
-    "trainer.accelerator",
-    "trainer.workers",
-    "trainer.precision",
-)
 log = logging.getLogger(__name__)
 
 
@@ -118,17 +108,10 @@ def open_or_create(folder: Path, config: dict[str, Any], data: Data) -> Run:
     return run
 
 
-def flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
-    for key, value in config.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
-    return flat
-
-
 def _config_changes(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> Iterator[str]:
-    before, now = flatten(stored), flatten(wanted)
+    before, now = decisive(stored), decisive(wanted)
     for key in sorted(before.keys() | now.keys()):
-        if before.get(key) != now.get(key) and not key.startswith(_MAY_CHANGE):
+        if before.get(key) != now.get(key):
             yield f"{key}: was {before.get(key)}, now {now.get(key)}"
 
 

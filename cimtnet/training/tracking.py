@@ -10,14 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import xxhash
-
 import cimtnet
 from cimtnet.imaging.overlay import draw_overlay
 from cimtnet.io.atomic import atomic_path
 from cimtnet.io.profiles import read_wall
 from cimtnet.io.runs import Run
-from cimtnet.io.wandb_runs import check_mode, wandb_run
+from cimtnet.io.wandb_runs import check_mode, log_table, wandb_run
 from cimtnet.training.record import History
 from cimtnet.training.run_setup import Data
 
@@ -67,7 +65,7 @@ class Tracking:
             # An offline run cannot be reopened, so it is written again, whole, from the checkpoint's history.
             for earlier in folder.glob(f"wandb/offline-run-*-{stored.read_text()}"):
                 shutil.rmtree(earlier)
-        fingerprint = xxhash.xxh3_64_hexdigest(str(sorted(run.splits.images.items())).encode())
+        fingerprint = run.splits.fingerprint()
         facts = {
             "fold": fold,
             "setting": self.setting,
@@ -107,7 +105,7 @@ class Tracker:
             return
         import wandb
 
-        self._table("test/images", rows)
+        log_table(self._wandb, "test/images", rows)
         for part in ("val", "test"):
             self._wandb.summary.update({f"{part}/{name}": value for name, value in metrics[part].items()})
         if self._tracking.pictures:
@@ -127,12 +125,6 @@ class Tracker:
 
     def finish_summary(self, table: Rows, rows: Rows) -> None:
         if self._wandb:
-            self._table("test/summary", table)
-            self._table("test/images", rows)
+            log_table(self._wandb, "test/summary", table)
+            log_table(self._wandb, "test/images", rows)
             self._wandb.summary.update({f"test/{name}": value for name, value in table[0].items()})
-
-    def _table(self, key: str, rows: Rows) -> None:
-        import wandb
-
-        if rows:
-            self._wandb.log({key: wandb.Table(list(rows[0]), [list(row.values()) for row in rows])})

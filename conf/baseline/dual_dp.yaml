@@ -1,4 +1,5 @@
-gamma: 0.5 # grey-level compression of the strip
+gamma: 0.55 # grey-level compression of the strip
+ceiling: 0.5 # where it saturates, as a share of the adventitia's brightness
 sigma_mm: 0.07 # of the Gaussian derivative
 smoothing_mm: 0.3 # along the wall
 thinnest_mm: 0.32

@@ -24,6 +24,7 @@ class Anisotropic(Method):
 
     height_mm: float
     gamma: float
+    ceiling: float
     across_mm: float
     along_mm: float
     pooling_mm: float
@@ -31,7 +32,7 @@ class Anisotropic(Method):
     thinnest_mm: float
 
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:
-        zone = Zone.cut(scan, find_far_wall(scan, region), self.height_mm, 0.8, self.gamma)
+        zone = Zone.cut(scan, find_far_wall(scan, region), self.height_mm, 0.8, self.gamma, self.ceiling)
         responses = np.stack(
             [cv2.filter2D(zone.image, -1, self._derivative_filter(a)) for a in _ORIENTATIONS_DEG]
         )

@@ -70,9 +70,25 @@ def _snap_to_adventitia(scan: Scan, line: Contour) -> Contour:
     columns = Axis(line.x[0], np.ptp(line.x) / (count - 1), count)
     curve = smooth(np.interp(columns.centres_px, line.x, line.y), 2)
     strip = straighten_averaged(scan.pixels, columns, curve, _SNAP_MM / scan.spacing.y_mm, 3)
-    rise = (band_mean(strip, 1, 3) - band_mean(strip, -3, -1)).clip(0) * band_mean(strip, 1, 8)
-    rise *= np.exp(-np.maximum(_SNAP_MM, 0) / 2.5, dtype=np.float32)[:, None]
-    _, rows = best_path(np.sqrt(rise / (rise.max(axis=0).mean() + np.float32(1))), 3, 0.05, False)
+    below, x = band_mean(strip, 1, 11), np.arange(count)
+    rise = (band_mean(strip, 1, 3) - band_mean(strip, -3, -1)).clip(0) * below
+    rise *= np.exp(-np.maximum(_SNAP_MM, 0) / 5, dtype=np.float32)[:, None]
+    merit = np.sqrt(rise / (rise.max(axis=0).mean() + np.float32(1)))
+    _, rows = best_path(merit, 2, 0.05, False)
+    # A bright intima can still win. Then only lumen lies above the path, and a brighter band below it.
+    depth = np.arange(len(strip))[:, None]
+    _, deeper = best_path(np.where(depth > rows + 3, merit, np.float32(-1)), 2, 0.05, False)
+    lumen, above, first, second = (
+        np.median(image[path.clip(0), x])
+        for image, path in (
+            (below, rows - 20),
+            (band_mean(strip, -9, -3), rows),
+            (below, rows),
+            (below, deeper),
+        )
+    )
+    if above - lumen < 0.05 * (first - lumen) and second > 1.1 * first and merit[deeper, x].mean() > 0.5:
+        rows = deeper
     return Contour(columns.centres_px, smooth(curve + _SNAP_MM[rows] / scan.spacing.y_mm, 1.5))
 
 
@@ -96,7 +112,7 @@ def _judge(scan: Scan, edge: Contour) -> _Candidate | None:
     inner = between(profile, -2.6, -0.1)
     dip = (np.maximum.accumulate(inner) - inner).max()
     shelf = between(profile, -0.6, -0.35).mean() - max(floor, between(profile, -2.6, -1.4).min())
-    intima = 0.25 + 0.75 * np.clip(max(dip, 0.6 * shelf) / height / 0.06, 0, 1)
+    intima = 0.25 + 0.75 * np.clip(max(dip, 0.6 * shelf) / height / 0.1, 0, 1)
     merit = (contrast[lit] ** 1.5).sum() * COARSE_COLUMN_MM * near_wall * intima
     return _Candidate(Contour(edge.x[lit], edge.y[lit]), float(merit))
 

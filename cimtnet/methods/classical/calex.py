@@ -28,8 +28,8 @@ class Calex(Method):
     zone_above_mm: float
     zone_below_mm: float
     gamma: float
-    smoothing_mm: float
     ceiling: float
+    smoothing_mm: float
     neighbourhood_mm: float
     lumen_mean: float
     lumen_deviation: float
@@ -38,8 +38,8 @@ class Calex(Method):
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:
         window = scan.window(region) if region else _sobel_crop(scan.pixels)
         adventitia = recognise_artery(scan, self._link_seed_points(scan, window))
-        zone = Zone.cut(scan, adventitia, self.zone_above_mm, self.zone_below_mm, self.gamma)
-        image = np.minimum(zone.blurred(ROW_MM, self.smoothing_mm), np.float32(self.ceiling))
+        zone = Zone.cut(scan, adventitia, self.zone_above_mm, self.zone_below_mm, self.gamma, self.ceiling)
+        image = zone.blurred(ROW_MM, self.smoothing_mm)
         li, ma = _class_boundaries(image, _fuzzy_k_means(image), self._detect_lumen(zone.image))
         return zone.wall(self._remove_spikes(li), self._remove_spikes(ma))
 

@@ -21,6 +21,7 @@ class DualDP(Method):
     name = "dual_dp"
 
     gamma: float
+    ceiling: float
     sigma_mm: float
     smoothing_mm: float
     thinnest_mm: float
@@ -30,7 +31,12 @@ class DualDP(Method):
 
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:
         zone = Zone.cut(
-            scan, find_far_wall(scan, region), self.thickest_mm + _MA_REACH_MM + 0.1, 0.8, self.gamma
+            scan,
+            find_far_wall(scan, region),
+            self.thickest_mm + _MA_REACH_MM + 0.1,
+            0.8,
+            self.gamma,
+            self.ceiling,
         )
         rise = zone.rise(self.sigma_mm, self.smoothing_mm)
         # A state is MA's row and the thickness, so that both interfaces fall on whole rows.

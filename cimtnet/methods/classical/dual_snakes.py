@@ -33,10 +33,12 @@ class DualSnakes(Method):
 
     adventitia_scale_mm: float
     gamma: float
+    ceiling: float
     smoothing_mm: float
     shortest_wavelength_mm: float
     scales: int
     noise: float
+    gain: float
     li_start_mm: float
     ma_start_mm: float
     thinnest_mm: float
@@ -45,10 +47,12 @@ class DualSnakes(Method):
     ma: list[float]
 
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:
-        zone = Zone.cut(scan, self._far_adventitia(scan, region), self.li_start_mm + 0.8, 1.2, self.gamma)
+        zone = Zone.cut(
+            scan, self._far_adventitia(scan, region), self.li_start_mm + 0.8, 1.2, self.gamma, self.ceiling
+        )
         symmetry = self._phase_symmetry(zone.blurred(ROW_MM, self.smoothing_mm))
         # The bright intima holds LI back as it sinks, and the dark media holds MA back as it rises.
-        maps = np.stack(
+        maps = self.gain * np.stack(
             [_to_unit(symmetry, zone.edge - rows(self.thinnest_mm) // 2), _to_unit(-symmetry, zone.edge)]
         )
         starts = zone.edge - np.array([self.li_start_mm, self.ma_start_mm]) / ROW_MM

@@ -22,6 +22,7 @@ class Foam(Method):
 
     height_mm: float
     gamma: float
+    ceiling: float
     smoothing_mm: float
     radius_mm: float
     first_threshold: float
@@ -30,7 +31,7 @@ class Foam(Method):
     outlier_mm: float
 
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:
-        zone = Zone.cut(scan, find_far_wall(scan, region), self.height_mm, 0.5, self.gamma)
+        zone = Zone.cut(scan, find_far_wall(scan, region), self.height_mm, 0.5, self.gamma, self.ceiling)
         image = zone.blurred(ROW_MM, self.smoothing_mm)
         first, second, found = self._search_maxima(
             self._absolute_moment(image), np.gradient(image, axis=0) > 0

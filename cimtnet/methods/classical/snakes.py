@@ -24,6 +24,7 @@ class Snakes(Method):
 
     height_mm: float
     gamma: float
+    ceiling: float
     sigma_mm: float
     point_spacing_mm: float
     lumen_threshold: float
@@ -33,7 +34,7 @@ class Snakes(Method):
     image: float
 
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:
-        zone = Zone.cut(scan, find_far_wall(scan, region), self.height_mm, 0.8, self.gamma)
+        zone = Zone.cut(scan, find_far_wall(scan, region), self.height_mm, 0.8, self.gamma, self.ceiling)
         columns = np.arange(zone.columns.count)
         points = np.linspace(0, columns[-1], max(round(len(columns) * COLUMN_MM / self.point_spacing_mm), 3))
         points = points.round().astype(int)

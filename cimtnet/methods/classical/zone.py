@@ -30,8 +30,13 @@ class Zone:
     curve_px: np.ndarray
 
     @classmethod
-    def cut(cls, scan: Scan, adventitia: Contour, above_mm: float, below_mm: float, gamma: float) -> "Zone":
-        """A `gamma` below 1 lifts a faint intima, so that its edge can compete with the adventitia's."""
+    def cut(
+        cls, scan: Scan, adventitia: Contour, above_mm: float, below_mm: float, gamma: float, ceiling: float
+    ) -> "Zone":
+        """A `gamma` below 1 lifts a faint intima, and a `ceiling` below 1 saturates the adventitia.
+
+        Both let LI's edge compete with MA's, and move MA's from the echo's flank to its foot.
+        """
         step_px = COLUMN_MM / scan.spacing.x_mm
         columns = Axis(adventitia.x[0], step_px, int(np.ptp(adventitia.x) / step_px) + 1)
         curve = np.interp(columns.centres_px, adventitia.x, adventitia.y)
@@ -41,7 +46,8 @@ class Zone:
         profile = strip.mean(axis=1)
         dark, bright = profile[:edge].min(), profile[edge:].max()
         floor = np.float32(0.02)
-        lifted = cv2.pow(((strip - dark) / max(bright - dark, np.float32(1))).clip(0) + floor, gamma)
+        level = ((strip - dark) / max(ceiling * (bright - dark), np.float32(1))).clip(0)
+        lifted = cv2.pow(level / (1 + level**4) ** 0.25 + floor, gamma)
         return cls(scan, (lifted - floor**gamma) / (1 - floor**gamma), edge, columns, curve)
 
     def blurred(self, depth_mm: float, along_mm: float) -> np.ndarray:

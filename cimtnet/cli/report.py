@@ -1,0 +1,64 @@
+"""Compare results folders, and the data set's other tracings, with a reference.
+
+cimtnet report data.root=data/cubs results=[results/du,results/calex] out=report
+cimtnet report data.root=data/cubs where.dataset=technical published=true
+
+data.root=       a data set in the CUBS layout, or several as [a,b]
+data.reference=  the tracing source to compare with; by default Manual-A1, or the only one
+results=         folders written by `cimtnet predict`
+runs=            run folders whose training curves to add
+groups=          more columns of cases.csv to group by, as [site,sex]
+where.COLUMN=    keep the images with one of these values, as where.center=[Pisa,Porto]
+published=       true sets the paper's Table 2 beside the results
+wandb=           offline or online logs the ranking there
+out=             the folder for index.html, tables/ and figures/
+"""
+
+from collections.abc import Sequence
+
+from cimtnet.cli.options import Option, as_list, as_path, as_paths, boolean, one_of, read_options
+from cimtnet.cli.terminal import print_table
+from cimtnet.datasets.cubs import find_cases
+from cimtnet.io.conf import read_conf
+from cimtnet.io.runs import Run
+from cimtnet.io.wandb_runs import MODES, check_mode, log_table, wandb_run
+
+_OPTIONS: dict[str, Option] = {
+    "data.root": as_paths,
+    "data.reference": str,
+    "results": as_paths,
+    "runs": as_paths,
+    "groups": as_list,
+    "where.*": as_list,
+    "published": boolean,
+    "wandb": one_of(MODES),
+    "out": as_path,
+}
+_SHOWN = ("Method", "Images", "Found", "Absolute bias (µm)", "Coverage (%)", "Trained on")
+
+
+def run(arguments: Sequence[str]) -> int:
+    options = read_options("report", arguments, _OPTIONS, required=["data.root"])
+    check_mode(options["wandb"])
+    cases = find_cases(options["data.root"])
+    from cimtnet.evaluation.report.write import write_report  # pandas and matplotlib are slow to import
+
+    ranking = write_report(
+        options["out"],
+        cases,
+        options["results"] or [],
+        reference=options["data.reference"],
+        runs=[Run(folder) for folder in options["runs"] or []],
+        groups=options["groups"] or [],
+        where={
+            key.removeprefix("where."): value for key, value in options.items() if key.startswith("where.")
+        },
+        published=bool(options["published"]),
+    )
+    if options["wandb"] != "disabled":
+        project = read_conf("logger/wandb")["project"]
+        with wandb_run(options["out"], options["wandb"], project=project, job_type="report") as opened:
+            log_table(opened, "ranking", ranking.plain_rows())
+    print_table([{column: row[column] for column in _SHOWN} for row in ranking.rows])
+    print(f"Report: {options['out'] / 'index.html'}")
+    return 0

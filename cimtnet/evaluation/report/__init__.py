@@ -1,0 +1,1 @@
+"""The comparison of methods and analysts against a reference tracing."""

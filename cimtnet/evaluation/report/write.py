@@ -1,0 +1,239 @@
+"""Putting the report together: one page, with every table and figure also as a file."""
+
+import base64
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import pandas as pd
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from cimtnet.core.errors import InputError
+from cimtnet.datasets.cubs import Case
+from cimtnet.evaluation.report import figures, tables
+from cimtnet.evaluation.report.cells import Table
+from cimtnet.evaluation.report.entrants import Entrant, filter_cases, gather_entrants, require_column
+from cimtnet.evaluation.report.study import Study, run_study
+from cimtnet.imaging.overlay import draw_overlay
+from cimtnet.io.pages import write_page
+from cimtnet.io.runs import Run
+from cimtnet.io.tables import write_table
+
+_USUAL_GROUPS = {"morphology": "morphology", "snr": "SNR class", "center": "centre"}
+_MOST_BOXES = 12
+_WORST = 3
+_DPI = 170
+_MARK = ".cimtnet-report"
+
+
+@dataclass(frozen=True)
+class _Plot:
+    name: str
+    caption: str
+    draw: Callable[[], Figure]
+
+
+@dataclass(frozen=True)
+class _Section:
+    title: str
+    tables: list[Table]
+    plots: list[_Plot] = field(default_factory=list)
+
+
+def write_report(
+    folder: Path,
+    cases: Sequence[Case],
+    results: Sequence[Path],
+    *,
+    reference: str | None = None,
+    runs: Sequence[Run] = (),
+    groups: Sequence[str] = (),
+    where: Mapping[str, Sequence[str]] | None = None,
+    published: bool = False,
+) -> Table:
+    """Compare the results folders and the data set's other tracings with the reference. Returns the ranking.
+
+    `runs` add their training curves, `groups` are more columns to group by, and `where` filters the images.
+    """
+    if not (folder / _MARK).exists() and any(folder.glob("*")):
+        raise InputError(f"{folder} holds files that are not a report; choose a new or empty `out`")
+    groupings = _USUAL_GROUPS | {require_column(cases, g, list(_USUAL_GROUPS)): g for g in groups}
+    chosen = filter_cases(cases, where or {})
+    entrants = gather_entrants(chosen, results, reference)
+    predicted = [
+        case for case in chosen if not results or any(case.id in entrant.rows for entrant in entrants)
+    ]
+    study = run_study(predicted, entrants, reference)
+    against = " and ".join(study.images["reference"].unique())
+    methods = tables.by_rank(study.scores)
+    if not methods:
+        raise InputError("there is nothing to compare with the reference; add results=[...]")
+    sections = _sections(study, methods, against, groupings, runs, published)
+    data, notices = _notices(study)
+    left_out = {
+        "fall outside the filter": len(cases) - len(chosen),
+        "are in none of the results folders": len(chosen) - len(predicted),
+        "have no reference tracing": len(predicted) - len(study.images),
+    }
+    scope = f"{len(study.images)} images of {study.images['patient'].nunique()} patients, against {against}."
+
+    _prepare(folder)
+    for table in (table for section in sections for table in section.tables):
+        table.write_csv(folder / "tables", "published" if table.name == "published" else data)
+        if table.name in ("ranking", "overall"):
+            table.write_latex(folder / "tables", " ".join([scope, *notices]))
+    _write_long_tables(folder / "tables", study)
+    stamp = "" if data == "real" else f"{data.capitalize()} data"
+    write_page(
+        folder / "index.html",
+        "report.html",
+        scope=scope,
+        left_out={why: count for why, count in left_out.items() if count},
+        without_global_support=int((~study.images["has_global_support"]).sum()),
+        notices=notices,
+        sections=sections,
+        pictures={p.name: _save(p, folder / "figures", stamp) for section in sections for p in section.plots},
+        worst=_worst_cases(
+            study, methods, {e.name: e for e in entrants}, {case.id: case for case in predicted}
+        ),
+    )
+    return sections[0].tables[0]
+
+
+def _sections(
+    study: Study,
+    methods: tables.Methods,
+    against: str,
+    groupings: Mapping[str, str],
+    runs: Sequence[Run],
+    published: bool,
+) -> list[_Section]:
+    overall = [tables.ranking(methods), tables.overall(methods), *([tables.published()] if published else [])]
+    histogram = _Plot(
+        "error_histogram", "The distribution of the bias.", partial(figures.error_histogram, methods)
+    )
+    thickness = partial(figures.error_against_thickness, methods, against)
+    sections = [
+        _Section("Results", overall),
+        _Section(
+            "Agreement", [tables.agreement(methods)], [*_agreement_plots(methods, against, ""), histogram]
+        ),
+        _Section(
+            "Thickness",
+            [tables.by_thickness(methods, study.images)],
+            [_Plot("thickness", "Bias against thickness.", thickness)],
+        ),
+        _Section("Measures", [tables.variants(methods), tables.point_wise(methods), tables.paired(methods)]),
+        _Section("Images", [tables.image_counts(study.images)]),
+    ]
+    for column, label in groupings.items():
+        values = study.images.get(column, pd.Series(index=study.images.index)).fillna("not given").astype(str)
+        name = "group_" + re.sub(r"\W+", "_", column)
+        plot = _Plot(
+            name, "On the global common support.", partial(figures.box_plots, methods, values, label)
+        )
+        drawn = [plot] if 1 < values.nunique() <= _MOST_BOXES else []
+        sections.append(_Section(f"By {label}", tables.by_group(methods, values, name, label), drawn))
+    if truth := tables.by_rank(study.truth):
+        both = [
+            tables.overall(truth, "truth", "Against the true contours"),
+            tables.agreement(truth, "truth_agreement"),
+        ]
+        sections.append(
+            _Section("Simulated truth", both, _agreement_plots(truth, "the simulated truth", "truth_"))
+        )
+    sections.append(_Section("Folds", [tables.by_fold(methods)], _training_plots(runs)))
+    filled = [_Section(s.title, [table for table in s.tables if table.rows], s.plots) for s in sections]
+    return [section for section in filled if section.tables or section.plots]
+
+
+def _agreement_plots(methods: tables.Methods, against: str, prefix: str) -> list[_Plot]:
+    return [
+        _Plot(
+            f"{prefix}regression",
+            "Regression; the dotted line is identity.",
+            partial(figures.regression, methods, against),
+        ),
+        _Plot(
+            f"{prefix}bland_altman",
+            "Bland-Altman, with 95% limits.",
+            partial(figures.bland_altman, methods, against),
+        ),
+    ]
+
+
+def _training_plots(runs: Sequence[Run]) -> list[_Plot]:
+    histories = {
+        run.folder.resolve().name: pd.concat(
+            pd.read_csv(run.fold_folder(fold) / "history.csv").assign(fold=fold)
+            for fold in run.finished_folds()
+        )
+        for run in runs
+        if run.finished_folds()
+    }
+    curves = {
+        "loss_curves": ("train/loss", "Training loss"),
+        "validation_curves": ("val/cimt_error_um", "Validation error (µm)"),
+    }
+    return [
+        _Plot(name, f"{label} by fold.", partial(figures.training_curves, having, column, label))
+        for name, (column, label) in curves.items()
+        if (having := {run: history for run, history in histories.items() if column in history})
+    ]
+
+
+def _notices(study: Study) -> tuple[str, list[str]]:
+    """Whether the data is real, and what no reader should miss."""
+    simulated, count = int(study.images["simulated"].sum()), len(study.images)
+    data = "real" if not simulated else "simulated" if simulated == count else "partly simulated"
+    notices = [f"Simulated data: {simulated} of the {count} images are simulated."] if simulated else []
+    for method, seen in study.scores[study.scores["trained_on"] == "yes"].groupby("method").size().items():
+        notices.append(f"{method} was trained on {seen} of these images, so its scores are not out of fold.")
+    return data, notices
+
+
+def _prepare(folder: Path) -> None:
+    """Remove what an earlier report wrote, so that no stale table stands among the new ones."""
+    for name, suffixes in (("tables", (".csv", ".tex")), ("figures", (".png", ".pdf"))):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for path in (folder / name).iterdir():
+            if path.suffix in suffixes:
+                path.unlink()
+    (folder / _MARK).touch()
+
+
+def _write_long_tables(folder: Path, study: Study) -> None:
+    scores = pd.concat([study.scores, study.truth])
+    scores["simulated"] = scores["id"].map(study.images["simulated"])
+    for name, table in (("scores", scores), ("images", study.images.reset_index())):
+        cells = table.round(4).astype(object).where(table.notna(), None)
+        write_table(folder / f"{name}.csv", list(table), cells.to_dict("records"))
+
+
+def _save(plot: _Plot, folder: Path, stamp: str) -> str:
+    with rc_context(figures.STYLE):
+        figure = plot.draw()
+        figure.text(0.995, 0.99, stamp, ha="right", va="top", color="#b02020", weight="bold")
+        figure.savefig(folder / f"{plot.name}.pdf")
+        figure.savefig(folder / f"{plot.name}.png", dpi=_DPI, pil_kwargs={"compress_level": 3})
+    return base64.b64encode((folder / f"{plot.name}.png").read_bytes()).decode()
+
+
+def _worst_cases(
+    study: Study, methods: tables.Methods, entrants: Mapping[str, Entrant], cases: Mapping[str, Case]
+) -> dict[str, list[dict[str, Any]]]:
+    def shown(name: str, row: dict[str, Any]) -> dict[str, Any]:
+        case = cases[row["id"]]
+        wall = entrants[name].wall(case) if row["processed"] else None
+        picture = draw_overlay(case.scan(), wall, case.wall(study.images.loc[case.id, "reference"]))
+        return row | {"jpeg": base64.b64encode(cv2.imencode(".jpg", picture)[1]).decode()}
+
+    return {
+        name: [shown(name, row) for row in rows.nlargest(_WORST, "error_um").to_dict("records")]
+        for name, rows in methods.items()
+    }

@@ -1,0 +1,2 @@
+out: report
+wandb: disabled
