@@ -93,9 +93,7 @@ def real_frames(model, root):
     folds = [method.provenance(scan) for scan in scans]
     assert not any(fold.trained_on for fold in folds), "the model was trained on these frames"
     # A changed frame has another hash, so the fold that held the original out is named explicitly.
-    by_fold = {
-        f.fold: cimtnet.load(model, folds=list(map(int, f.fold.split("+")))) for f in set(folds) if f.fold
-    }
+    by_fold = {f.fold: cimtnet.load(model, folds=list(map(int, f.fold.split("+")))) for f in set(folds) if f.fold}
     methods = [by_fold.get(fold.fold, method) for fold in folds]
     outcomes = [attempt(m, t.case.id, scan) for m, t, scan in zip(methods, cases, scans, strict=True)]
     print("Real frames:", summarise(list(map(score_row, outcomes, cases))))
@@ -104,13 +102,9 @@ def real_frames(model, root):
         shift = 1000 * np.abs(np.array(list(map(mean_mm, methods, map(change, scans)))) - plain)
         print(f"  {name}: median change {np.nanmedian(shift):.0f} µm, {np.isnan(shift).sum()} refused")
     for factor in (0.8, 1.2, 1.4, 1.6):
-        ratio = (
-            np.array([mean_mm(m, stretched(s, factor)) for m, s in zip(methods, scans, strict=True)]) / plain
-        )
+        ratio = np.array([mean_mm(m, stretched(s, factor)) for m, s in zip(methods, scans, strict=True)]) / plain
         within = np.mean(np.abs(ratio / factor - 1) <= 0.05)
-        print(
-            f"  stretched {factor}: reads {np.nanmedian(ratio):.3f} times (median), {within:.0%} of frames within 5%"
-        )
+        print(f"  stretched {factor}: reads {np.nanmedian(ratio):.3f} times (median), {within:.0%} of frames within 5%")
     doubted = np.mean([bool(o.measurement and "low confidence" in o.measurement.flags) for o in outcomes])
     print(f"  flagged for low confidence: {doubted:.0%}")
     rng = np.random.default_rng(0)
@@ -160,9 +154,7 @@ def phantoms(model):
 
 
 def flags(name, attempts):
-    results = [
-        (result, error_um(result, reference, spacing)) for result, reference, spacing in attempts if result
-    ]
+    results = [(result, error_um(result, reference, spacing)) for result, reference, spacing in attempts if result]
     gross = [result for result, error in results if error and error > GROSS_ERROR_UM]
     print(
         f"{name}: {len(attempts) - len(results)}/{len(attempts)} refused; of {len(gross)} errors over 0.3 mm, "

@@ -39,6 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return command.run(rest)
     except CimtError as error:
         message, status = str(error), 1 if isinstance(error, TrainingError) else 2
+    except BrokenPipeError:  # whoever read the output has stopped
+        return 1
     except OSError as error:
         remedy = "free some space" if error.errno == errno.ENOSPC else "check the path and its permissions"
         where = error.filename or "the output folder"

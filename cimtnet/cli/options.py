@@ -22,9 +22,7 @@ def read_options(
         key, equals, text = argument.partition("=")
         convert = options.get(key) or options.get(key.partition(".")[0] + ".*")
         if not (convert and equals):
-            raise InputError(
-                f"{argument!r} is not an option; write key=value with one of {', '.join(options)}"
-            )
+            raise InputError(f"{argument!r} is not an option; write key=value with one of {', '.join(options)}")
         try:
             values[key] = convert(text)
         except ValueError as error:

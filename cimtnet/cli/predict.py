@@ -64,9 +64,7 @@ def run(arguments: Sequence[str]) -> int:
     options = read_options("predict", arguments, _OPTIONS, required=["input"])
     parameters = {key.removeprefix("method."): options.pop(key) for key in list(options) if "." in key}
     options["folds"] = options.pop("fold") or options["folds"]
-    done = predict(
-        **{key: value for key, value in options.items() if value is not None}, parameters=parameters
-    )
+    done = predict(**{key: value for key, value in options.items() if value is not None}, parameters=parameters)
     for refusal in done.refusals:
         print(f"refused {refusal}", file=sys.stderr)
     notes = {"stray files skipped": done.stray, "files were done before": done.resumed}

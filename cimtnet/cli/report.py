@@ -50,9 +50,7 @@ def run(arguments: Sequence[str]) -> int:
         reference=options["data.reference"],
         runs=[Run(folder) for folder in options["runs"] or []],
         groups=options["groups"] or [],
-        where={
-            key.removeprefix("where."): value for key, value in options.items() if key.startswith("where.")
-        },
+        where={key.removeprefix("where."): value for key, value in options.items() if key.startswith("where.")},
         published=bool(options["published"]),
     )
     if options["wandb"] != "disabled":

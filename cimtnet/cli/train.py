@@ -61,6 +61,8 @@ def run(arguments: Sequence[str]) -> int:
             config = hydra.compose("train", fixed)
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(_explain(error, overrides)) from error
+    if "launcher=joblib" in overrides and config.trainer.devices != 1:
+        raise InputError("parallel jobs cannot each take several devices; drop launcher=joblib or trainer.devices")
     folder = Path(config.out or Path("runs", setting_name(fixed) or config.model.name))
     if sweeping:
         return _sweep(folder, overrides, fixed)
@@ -74,9 +76,7 @@ def _check_plugins(overrides: Sequence[str], sweeping: bool) -> None:
     for override, plugin in _EXTRAS.items():
         if override in overrides and not sweeping:
             raise InputError(f"{override} is for sweeps; add -m")
-        if override in overrides and not (
-            find_spec("hydra_plugins") and find_spec(f"hydra_plugins.{plugin}")
-        ):
+        if override in overrides and not (find_spec("hydra_plugins") and find_spec(f"hydra_plugins.{plugin}")):
             extra = override.partition("=")[2]
             raise InputError(f"{override} needs an extra; in the checkout run: pip install '.[{extra}]'")
 
@@ -86,9 +86,7 @@ def _explain(error: Exception, overrides: Sequence[str]) -> str:
     with hydra.initialize_config_dir(str(CONF_DIR), version_base="1.3"):
         defaults = hydra.compose("train")
     groups = {
-        group.name: sorted(p.stem for p in group.glob("*.yaml"))
-        for group in CONF_DIR.iterdir()
-        if group.is_dir()
+        group.name: sorted(p.stem for p in group.glob("*.yaml")) for group in CONF_DIR.iterdir() if group.is_dir()
     }
     for override in overrides:
         key, equals, value = override.partition("=")

@@ -16,6 +16,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from cimtnet.core.errors import InputError, TrainingError
 from cimtnet.evaluation.sweeps import LAUNCHES
+from cimtnet.io.conf import read_conf, require_same_kinds
 from cimtnet.io.processes import cores
 from cimtnet.methods.registry import build_baseline, model_class
 from cimtnet.prediction.models import open_run
@@ -41,9 +42,7 @@ def train(composed: DictConfig, folder: Path, jobs: int = 1) -> float:
     tracking = Tracking(**config["logger"], experiment=config["name"], setting=folder.name)
     init = open_run(config["init"]) if config["init"] else None
     if init and init.config["model"]["name"] != recipe.model.name:
-        raise InputError(
-            f"init is a {init.config['model']['name']} model, not {recipe.model.name}; match `experiment`"
-        )
+        raise InputError(f"init is a {init.config['model']['name']} model, not {recipe.model.name}; match `experiment`")
     roots = settings["root"] if isinstance(settings["root"], list) else [settings["root"]]
     data = prepare_data(
         [Path(root) for root in roots],
@@ -78,6 +77,10 @@ def train(composed: DictConfig, folder: Path, jobs: int = 1) -> float:
 def recipe_of(config: dict[str, Any]) -> Recipe:
     """Builds what is cheap to build, so that a wrong value is refused before anything is written."""
     model, names = config["model"], config["baselines"]
+    model_class(model["name"])
+    require_same_kinds(read_conf(f"model/{model['name']}")["model"], model)
+    require_same_kinds(read_conf("data/cubs") | {"root": None}, config["data"])
+    require_same_kinds({"seed": 0}, config)
     parts = {"augmentation": Augmentation, "optimiser": Optimiser, "phantoms": Phantoms}
     recipe = Recipe(
         Model(**model | {key: part(**model[key]) for key, part in parts.items()}),

@@ -53,9 +53,7 @@ class Wall:
     confidence: np.ndarray | None = None
 
     @classmethod
-    def from_depths(
-        cls, x: np.ndarray, li: np.ndarray, ma: np.ndarray, confidence: np.ndarray | None = None
-    ) -> "Wall":
+    def from_depths(cls, x: np.ndarray, li: np.ndarray, ma: np.ndarray, confidence: np.ndarray | None = None) -> "Wall":
         return cls(Contour(x, li), Contour(x, ma), confidence)
 
     @property
@@ -72,8 +70,7 @@ class Wall:
     def lies_within(self, height: int, width: int) -> bool:
         """To within a pixel, as tracing tools round."""
         return all(
-            c.x[0] >= -1 and c.x[-1] <= width and c.y.min() >= -1 and c.y.max() <= height
-            for c in (self.li, self.ma)
+            c.x[0] >= -1 and c.x[-1] <= width and c.y.min() >= -1 and c.y.max() <= height for c in (self.li, self.ma)
         )
 
     def on(self, columns: np.ndarray) -> "Wall":

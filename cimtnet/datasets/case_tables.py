@@ -28,11 +28,7 @@ def read_case_tables(folder: Path) -> dict[str, dict[str, str]]:
 def _read_cases(path: Path) -> dict[str, dict[str, str]]:
     described: dict[str, dict[str, str]] = {}
     for row in read_table(path, "id"):
-        cells = {
-            _SPELLINGS.get(column_key(k), column_key(k)): cell
-            for k, cell in row.items()
-            if cell and k != "id"
-        }
+        cells = {_SPELLINGS.get(column_key(k), column_key(k)): cell for k, cell in row.items() if cell and k != "id"}
         name = without_image_suffix(row["id"]).casefold()
         if name and described.setdefault(name, cells) != cells:
             raise InputError(f"{path}: {row['id']} has two rows that differ; keep one")

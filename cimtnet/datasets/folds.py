@@ -18,9 +18,7 @@ log = logging.getLogger(__name__)
 _Patient = list[TracedCase]
 
 
-def split(
-    cases: Sequence[TracedCase], scheme: str, seed: int, locked_share: float
-) -> tuple[list[Fold], list[str]]:
+def split(cases: Sequence[TracedCase], scheme: str, seed: int, locked_share: float) -> tuple[list[Fold], list[str]]:
     """The folds, and the ids of the patients locked out of all of them."""
     if scheme not in SCHEMES:
         raise InputError(f"there is no data.split {scheme!r}; choose from {', '.join(SCHEMES)}")
@@ -82,9 +80,7 @@ def _leave_one_centre_out(patients: list[_Patient]) -> list[Fold]:
     for centre in centres:
         rest = [patient for patient in patients if _centre(patient) != centre]
         train = [patient for index, patient in enumerate(rest) if index % _FOLDS]
-        folds.append(
-            Fold(_ids(train), _ids(rest[::_FOLDS]), _ids([p for p in patients if _centre(p) == centre]))
-        )
+        folds.append(Fold(_ids(train), _ids(rest[::_FOLDS]), _ids([p for p in patients if _centre(p) == centre])))
     return folds
 
 
@@ -126,14 +122,10 @@ def _listed_roles(cases: Sequence[TracedCase]) -> list[dict[str, str]]:
         lists = read_fold_lists(folder)
         roles = roles or [{} for _ in lists]
         if len(lists) != len(roles):
-            raise InputError(
-                f"{folder} has {len(lists)} folds and another root {len(roles)}; make them agree"
-            )
+            raise InputError(f"{folder} has {len(lists)} folds and another root {len(roles)}; make them agree")
         for index, (fold, listed) in enumerate(zip(lists, roles, strict=True)):
             for part, names in fold.items():
                 for name in names:
                     if (other := listed.setdefault(name.casefold(), part)) != part:
-                        raise InputError(
-                            f"{folder}: fold {index} has {name} in {other} and in {part}; keep one"
-                        )
+                        raise InputError(f"{folder}: fold {index} has {name} in {other} and in {part}; keep one")
     return roles

@@ -58,8 +58,6 @@ def summarise(rows: Sequence[Mapping[str, Any]]) -> dict[str, float | None]:
 def read_scores(path: Path) -> list[dict[str, Any]]:
     """The rows of `score_row`, back from the table that they were written to."""
     return [
-        row
-        | {"found": row["found"] == "True"}
-        | {k: float(row[k]) if row[k] else None for k in SCORE_COLUMNS[4:]}
+        row | {"found": row["found"] == "True"} | {k: float(row[k]) if row[k] else None for k in SCORE_COLUMNS[4:]}
         for row in read_table(path, "id")
     ]

@@ -40,9 +40,7 @@ def rank_settings(folder: Path) -> list[Setting]:
         if Run.exists(parent):
             children.clear()
             run = Run(parent)
-            groups[
-                f"{sorted((decisive(run.config) | {'seed': None}).items())} {run.splits.fingerprint()}"
-            ].append(run)
+            groups[f"{sorted((decisive(run.config) | {'seed': None}).items())} {run.splits.fingerprint()}"].append(run)
     settings = [_setting(folder, runs) for runs in groups.values()]
     settings += [Setting(job, 0, [], [f"failed: {error}"]) for job, error in _never_started(folder).items()]
     if not settings:
@@ -54,9 +52,7 @@ def _setting(folder: Path, runs: list[Run]) -> Setting:
     errors, unfinished = [], []
     for run in runs:
         finished = run.finished_folds()
-        errors += [
-            error for k in finished if (error := run.metrics(k)["val"].get("cimt_error_um")) is not None
-        ]
+        errors += [error for k in finished if (error := run.metrics(k)["val"].get("cimt_error_um")) is not None]
         if missing := [str(fold) for fold in range(len(run.splits.folds)) if fold not in finished]:
             seed = f" of seed {run.config['seed']}" if len(runs) > 1 else ""
             unfinished.append(f"fold {','.join(missing)}{seed}")
@@ -68,7 +64,5 @@ def _never_started(folder: Path) -> dict[str, str]:
     """The jobs that failed before they made a run folder."""
     notes = map(read_json, sorted(folder.glob(f"{LAUNCHES}/*/job-*.json")))
     return {
-        n["setting"]: n["error"].splitlines()[0]
-        for n in notes
-        if n["error"] and not Run.exists(folder / n["setting"])
+        n["setting"]: n["error"].splitlines()[0] for n in notes if n["error"] and not Run.exists(folder / n["setting"])
     }

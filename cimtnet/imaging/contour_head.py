@@ -17,9 +17,7 @@ def soft_mask(rows: Axis, top_px: np.ndarray, bottom_px: np.ndarray) -> np.ndarr
 
 def wall_from_map(probability: np.ndarray, grid: Grid) -> Wall:
     """Threshold, fill, keep the largest component, and place its upper and lower edge where it crosses 0.5."""
-    outlines, _ = cv2.findContours(
-        (probability > 0.5).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
-    )
+    outlines, _ = cv2.findContours((probability > 0.5).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     outline = max(outlines, key=cv2.contourArea, default=np.zeros((1, 1, 2), int))[:, 0]
     columns = np.arange(outline[:, 0].min(), outline[:, 0].max() + 1)
     if len(columns) < 2:

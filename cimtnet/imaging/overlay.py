@@ -32,14 +32,12 @@ def draw_overlay(scan: Scan, wall: Wall | None, reference: Wall | None = None) -
 
     for w, is_reference in zip(walls, [False, True] if wall else [True], strict=False):
         for contour, colour in ((w.li, _LI_BGR), (w.ma, _MA_BGR)):
-            points = (
-                np.column_stack([contour.x - left, contour.y - first]) * zoom * 2**_SUBPIXEL_BITS
-            ).astype(np.int32)
+            points = (np.column_stack([contour.x - left, contour.y - first]) * zoom * 2**_SUBPIXEL_BITS).astype(
+                np.int32
+            )
             if is_reference:
                 for point in points[:: max(round(8 / zoom[0]), 1)].tolist():
-                    cv2.circle(
-                        picture, point, 2**_SUBPIXEL_BITS, _REFERENCE_BGR, -1, cv2.LINE_AA, _SUBPIXEL_BITS
-                    )
+                    cv2.circle(picture, point, 2**_SUBPIXEL_BITS, _REFERENCE_BGR, -1, cv2.LINE_AA, _SUBPIXEL_BITS)
             else:
                 cv2.polylines(picture, [points], False, colour, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
     return picture

@@ -26,9 +26,7 @@ def shows_wall(scan: Scan, wall: Wall) -> np.ndarray:
         for contour, offsets in ((wall.li, _LUMEN_MM), (wall.ma, _ADVENTITIA_MM))
     )
     contrast = adventitia - lumen
-    lit = (contrast > max(_MIN_CONTRAST, _FADED * np.quantile(contrast, 0.8))) & (
-        adventitia > _MIN_RATIO * lumen
-    )
+    lit = (contrast > max(_MIN_CONTRAST, _FADED * np.quantile(contrast, 0.8))) & (adventitia > _MIN_RATIO * lumen)
     return lit & (wall.li.y + _LUMEN_MM[0] / spacing.y_mm > 0) & (wall.ma.y < scan.height - 1)
 
 

@@ -21,9 +21,7 @@ class Calibration:
 
 
 def agree(a: Spacing, b: Spacing) -> bool:
-    return math.isclose(a.x_mm, b.x_mm, rel_tol=_TOLERANCE) and math.isclose(
-        a.y_mm, b.y_mm, rel_tol=_TOLERANCE
-    )
+    return math.isclose(a.x_mm, b.x_mm, rel_tol=_TOLERANCE) and math.isclose(a.y_mm, b.y_mm, rel_tol=_TOLERANCE)
 
 
 def as_spacing(mm_per_px: float | tuple[float, float] | None) -> Spacing | None:
@@ -52,9 +50,7 @@ def cf_file_of(image: Path) -> Path | None:
     for folder in image.parents:
         if folder.name.lower() == "images":
             for name in ("CF", "cf"):
-                if (
-                    path := folder.parent / name / f"{image.relative_to(folder).with_suffix('')}_CF.txt"
-                ).exists():
+                if (path := folder.parent / name / f"{image.relative_to(folder).with_suffix('')}_CF.txt").exists():
                     return path
     return None
 

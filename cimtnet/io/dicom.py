@@ -40,16 +40,17 @@ def _frames(path: Path, header: pydicom.Dataset) -> Iterator[np.ndarray]:
 
 
 def _calibrations(header: pydicom.Dataset) -> list[Calibration]:
-    found = [
-        Calibration(
-            Spacing(10 * abs(region.PhysicalDeltaX), 10 * abs(region.PhysicalDeltaY)),
-            "dicom",
-            _area(region, header),
-        )
+    regions = [
+        region
         for region in header.get("SequenceOfUltrasoundRegions") or []
         if region.get("RegionSpatialFormat") == _TWO_DIMENSIONAL
         and region.get("RegionDataType") in _TISSUE_OR_FLOW
         and region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == _CENTIMETRES
+    ]
+    areas = [_area(region, header) for region in regions]
+    found = [
+        Calibration(Spacing(10 * abs(region.PhysicalDeltaX), 10 * abs(region.PhysicalDeltaY)), "dicom", area)
+        for region, area in zip(regions, areas, strict=True)
     ]
     if not found and header.get("PixelSpacing"):
         between_rows, between_columns = map(float, header.PixelSpacing)

@@ -83,9 +83,7 @@ def _naming(path: Path) -> Iterator[None]:
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"{path}: {error.strerror}; check the path and its permissions") from error
     except Image.DecompressionBombError as error:
-        raise InputError(
-            f"{path}: it is over the limit of {MAX_PIXELS:,} pixels; export it smaller"
-        ) from error
+        raise InputError(f"{path}: it is over the limit of {MAX_PIXELS:,} pixels; export it smaller") from error
     except Exception as error:  # decoders raise nearly anything on a damaged file
         raise InputError(
             f"{path}: it is damaged, cut short or in an encoding that cannot be read ({type(error).__name__}); "
@@ -107,9 +105,7 @@ def read_scans(path: str | Path, mm_per_px: MmPerPx = None) -> Iterator[Scan]:
     image = open_image(path)
     calibration, *others = choose_calibration(path, image.header, None, as_spacing(mm_per_px))
     if others:
-        raise InputError(
-            f"{path}: its regions differ in scale; cimtnet.predict picks the one that holds the wall"
-        )
+        raise InputError(f"{path}: its regions differ in scale; cimtnet.predict picks the one that holds the wall")
     return (Scan(pixels, calibration.spacing) for pixels in image.frames)
 
 

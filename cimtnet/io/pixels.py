@@ -30,9 +30,7 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
         or pixels.shape[2:] not in ((), (1,), (2,), (3,), (4,))
         or pixels.ndim < 2
     ):
-        raise InputError(
-            f"an array of {pixels.dtype} with shape {pixels.shape} is not one image; give one frame"
-        )
+        raise InputError(f"an array of {pixels.dtype} with shape {pixels.shape} is not one image; give one frame")
     check_size(pixels.shape[1], pixels.shape[0])
     if pixels.ndim == 3:
         pixels = pixels[..., :3] if pixels.shape[2] > 2 else pixels[..., 0]

@@ -64,8 +64,7 @@ class Outcome:
             row |= {"mm_per_px_x": round(self.spacing.x_mm, 8), "mm_per_px_y": round(self.spacing.y_mm, 8)}
         if measured := self.measurement:
             numbers = {
-                name: getattr(measured, name)
-                for name in ("cimt_mean_mm", "cimt_max_mm", "length_mm", "confidence")
+                name: getattr(measured, name) for name in ("cimt_mean_mm", "cimt_max_mm", "length_mm", "confidence")
             }
             if measured.segment:
                 numbers |= {f"segment_{name}": value for name, value in asdict(measured.segment).items()}
@@ -108,9 +107,7 @@ class Results:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         if not (folder / "measurements.csv").exists():
-            raise InputError(
-                f"{folder}: it has no measurements.csv; give the `out` of a finished `cimtnet predict`"
-            )
+            raise InputError(f"{folder}: it has no measurements.csv; give the `out` of a finished `cimtnet predict`")
         if (folder / HEADER).exists():
             read_header(folder)
         self.rows = read_table(folder / "measurements.csv", "id", COLUMNS)
@@ -128,7 +125,5 @@ def wall_of(folder: Path, row: Row) -> Wall | None:
         return None
     stem = file_stem(row["id"], row["frame"], row["frames"])
     if not (wall := read_wall(folder / "contours", stem)):
-        raise InputError(
-            f"{folder}: the contours of {stem} are missing; copy the whole folder, or predict again"
-        )
+        raise InputError(f"{folder}: the contours of {stem} are missing; copy the whole folder, or predict again")
     return wall

@@ -59,12 +59,10 @@ class Splits:
 
 def decisive(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """The settings that decide what a run learns, by dotted key."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in config.items():
         if prefix + key not in _MAY_CHANGE:
-            flat |= (
-                decisive(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
-            )
+            flat |= decisive(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
     return flat
 
 
@@ -74,9 +72,7 @@ class Run:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         if not self.exists(folder):
-            raise InputError(
-                f"{folder}: not a run folder, as it has no run.json; give the `out` of a training"
-            )
+            raise InputError(f"{folder}: not a run folder, as it has no run.json; give the `out` of a training")
         self.config: dict[str, Any] = read_versioned(folder / "run.json", FORMAT_VERSION)["config"]
 
     @staticmethod

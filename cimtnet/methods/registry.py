@@ -6,7 +6,7 @@ from typing import Any
 
 from cimtnet.core.errors import InputError
 from cimtnet.core.method import Method
-from cimtnet.io.conf import read_conf
+from cimtnet.io.conf import read_conf, require_same_kinds
 
 BASELINES = {
     "foam": "cimtnet.methods.classical.foam:Foam",
@@ -33,6 +33,7 @@ def with_changes(name: str, parameters: Mapping[str, Any], changes: Mapping[str,
     """The parameters of method `name` after a user's changes, which may name only existing ones."""
     if unknown := changes.keys() - parameters.keys():
         raise InputError(f"{name} has no parameter {min(unknown)!r}; choose from {', '.join(parameters)}")
+    require_same_kinds(parameters, changes)
     return {**parameters, **changes}
 
 

@@ -41,8 +41,7 @@ class DilatedUNet(nn.Module):
         )
         self.dropout = nn.Dropout(dropout)
         self.bottleneck = nn.ModuleList(
-            _unit(widths[-1] if dilation == 1 else bottleneck, bottleneck, dilation)
-            for dilation in range(1, 7)
+            _unit(widths[-1] if dilation == 1 else bottleneck, bottleneck, dilation) for dilation in range(1, 7)
         )
         self.decoder = nn.ModuleList(
             _DecoderLevel(inputs, width, dropout)

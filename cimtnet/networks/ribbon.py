@@ -34,9 +34,7 @@ class _UNet(nn.Module):
         first, last = widths[0], widths[-1]
         stem = nn.Conv2d(1, first, (6, 3), (2, 1), (2, 1), bias=False)
         self.stem = nn.Sequential(stem, nn.BatchNorm2d(first), nn.ReLU(inplace=True), _unit(first, first))
-        self.down = nn.ModuleList(
-            nn.Sequential(_unit(a, b, stride=2), _unit(b, b)) for a, b in pairwise(widths)
-        )
+        self.down = nn.ModuleList(nn.Sequential(_unit(a, b, stride=2), _unit(b, b)) for a, b in pairwise(widths))
         self.context = _unit(last, last, dilation=2)
         self.reduce = nn.ModuleList(nn.Conv2d(b, a, 1) for a, b in pairwise(widths))
         self.up = nn.ModuleList(_unit(width, width) for width in widths[:-1])

@@ -8,9 +8,7 @@ from cimtnet.core.scan import Region, Scan
 from cimtnet.io.results import Outcome
 
 
-def attempt(
-    method: Method, name: str, scan: Scan, region: Region | None = None, helped: str = "none"
-) -> Outcome:
+def attempt(method: Method, name: str, scan: Scan, region: Region | None = None, helped: str = "none") -> Outcome:
     """`helped` says where the region came from."""
     measurement, reason, provenance, start = None, "", Provenance(), perf_counter()
     try:

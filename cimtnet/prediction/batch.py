@@ -66,14 +66,12 @@ def predict(
     _check(job, sources)
     device = "cpu" if traced else choose_device(model, device)
     workers = min(workers or {"cpu": cores(), "cuda": _GPU_WORKERS, "eager": 1}[device], len(sources))
-    loading = None if traced else {"model": model, "folds": folds, "device": device, "parameters": parameters}
-    method = load(**loading, threads=1) if loading else None  # type: ignore[arg-type]
-    loading = loading and loading | {"threads": max(cores() // workers, 1)}
+    loading: dict[str, Any] = {"model": model, "folds": folds, "device": device, "parameters": parameters}
+    method = None if traced else load(**loading, threads=1)
+    loading["threads"] = max(cores() // workers, 1)
     stamps = {source.id: _stamp(source, job) for source in sources}
 
-    with _open_results(
-        out, method.fingerprint if method else GivenContours.name, stamps, overwrite
-    ) as journal:
+    with _open_results(out, method.fingerprint if method else GivenContours.name, stamps, overwrite) as journal:
         to_do = [source for source in sources if not _is_done(journal, source, stamps[source.id], job)]
         done = len(sources) - len(to_do)
         finished = zip(to_do, measure_files(method, loading, job, to_do, workers), strict=True)
@@ -89,7 +87,7 @@ def predict(
         write_review(out, journal, [source.id for source in sources])
         write_tables(out, all_rows, list(sources[0].extra))
         counts: Counter[str] = Counter()
-        refusals = []
+        refusals: list[str] = []
         for row in all_rows():
             counts[row["status"]] += 1
             if row["status"] == "refused" and row["frame"] == 1 and len(refusals) < _REASONS_KEPT:
@@ -99,13 +97,9 @@ def predict(
 
 def _check(job: Job, sources: Sequence[Source]) -> None:
     if isinstance(job.region, str) and not (job.region == "reference" and all(s.archive for s in sources)):
-        raise InputError(
-            "region=reference needs a data set in the CUBS layout; otherwise give left and right in px"
-        )
+        raise InputError("region=reference needs a data set in the CUBS layout; otherwise give left and right in px")
     if job.contours and not job.contours.is_dir():
-        raise InputError(
-            f"{job.contours}: there is no such folder; give the one with the -LI.txt and -MA.txt files"
-        )
+        raise InputError(f"{job.contours}: there is no such folder; give the one with the -LI.txt and -MA.txt files")
     if job.contours and job.contours.resolve().is_relative_to(job.out.resolve()):
         raise InputError(f"{job.out} holds the contours to be measured; choose another `out`")
 
@@ -115,9 +109,7 @@ def _stamp(source: Source, job: Job) -> str:
     paths = [Path(source.path), cf_file_of(Path(source.path))]
     if job.contours:
         paths += wall_paths(job.contours, source.id)
-    stats = [
-        (stat.st_size, stat.st_mtime_ns) for stat in (path.stat() for path in paths if path and path.exists())
-    ]
+    stats = [(stat.st_size, stat.st_mtime_ns) for stat in (path.stat() for path in paths if path and path.exists())]
     facts = (stats, source.spacing, source.region, source.fault, job.blanket, job.region, job.reference)
     return xxhash.xxh3_64_hexdigest(ascii(facts).encode())
 
@@ -133,27 +125,19 @@ def _is_done(journal: Journal, source: Source, stamp: str, job: Job) -> bool:
 def _open_results(out: Path, model: str, stamps: Mapping[str, str], overwrite: bool) -> Iterator[Journal]:
     ours = (out / NAME).exists()
     if not ours and any(not path.name.startswith(".") for path in out.glob("*")):
-        raise InputError(
-            f"{out} holds files that `cimtnet predict` did not write; choose a new or empty `out`"
-        )
+        raise InputError(f"{out} holds files that `cimtnet predict` did not write; choose a new or empty `out`")
     out.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(out / ".lock", timeout=2).acquire()
     except Timeout:
-        raise InputError(
-            f"{out}: another command is writing there; wait for it, or choose another `out`"
-        ) from None
+        raise InputError(f"{out}: another command is writing there; wait for it, or choose another `out`") from None
     with lock:
         other_model = (out / HEADER).exists() and read_header(out)["model"] != model
         with closing(Journal(out)) as journal:
             measured = {name: entry.stamp for name, entry in journal.entries.items() if entry.measured}
         changed = [name for name, stamp in measured.items() if stamps.get(name) != stamp]
         if not overwrite and (changed or (measured and other_model)):
-            what = (
-                "another model"
-                if other_model
-                else f"other files or settings ({len(changed)}, such as {changed[0]})"
-            )
+            what = "another model" if other_model else f"other files or settings ({len(changed)}, such as {changed[0]})"
             raise InputError(f"{out} holds results from {what}; choose another `out`, or add overwrite=true")
         if overwrite or other_model:
             _clear(out)

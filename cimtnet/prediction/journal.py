@@ -26,9 +26,10 @@ class Journal:
         end = 0
         for line in self._file:
             try:
-                self._note(*json.loads(line if line.endswith(b"\n") else b""), end)
+                stamp, rows = json.loads(line if line.endswith(b"\n") else b"")
             except ValueError:  # the line that a kill or a full disk cut short
                 break
+            self._note(stamp, rows, end)
             end += len(line)
         self._file.truncate(end)
 

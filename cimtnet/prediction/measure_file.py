@@ -38,9 +38,7 @@ class Job:
         if self.region == "reference" and source.archive:
             name = source.archive.reference(self.reference)
             if not (wall := read_wall(source.archive.sources[name], source.id)):
-                raise InputError(
-                    f"{name} has no tracing of {source.id} to take limits from; leave out `region`"
-                )
+                raise InputError(f"{name} has no tracing of {source.id} to take limits from; leave out `region`")
             return wall.limits, "reference"
         region = source.region or (self.region if isinstance(self.region, Region) else None)
         return region, "user" if region else "none"
@@ -58,9 +56,7 @@ class GivenContours(Method):
         if not (wall := read_wall(self.folder, self.stem)):
             raise InputError(f"{self.folder} has no {self.stem}-LI.txt and -MA.txt with points; add them")
         if not wall.lies_within(scan.height, scan.width):
-            raise InputError(
-                f"{self.folder / self.stem}: points lie off the image; give 1-based pixels, x before y"
-            )
+            raise InputError(f"{self.folder / self.stem}: points lie off the image; give 1-based pixels, x before y")
         x, limits = wall.columns, scan.window(region)[1]
         return wall.on(x[(x >= limits.start) & (x < limits.stop)]) if region else wall
 
@@ -80,9 +76,7 @@ def measure_file(method: Method | None, job: Job, source: Source) -> list[dict[s
             stem = file_stem(source.id, frame, count)
             tracer = method or GivenContours(job.contours or job.out, stem)
             outcome = _measure_frame(tracer, source.id, pixels, calibrations, region, helped)
-            rows.append(
-                replace(outcome, frame=frame, frames=count).row() | _write(job, stem, pixels, outcome)
-            )
+            rows.append(replace(outcome, frame=frame, frames=count).row() | _write(job, stem, pixels, outcome))
     except CimtError as error:
         rows += refused_rows(method, source, str(error), len(rows) + 1, count)
     return rows
@@ -92,9 +86,7 @@ def refused_rows(
     method: Method | None, source: Source, reason: str, first: int = 1, count: int = 1
 ) -> list[dict[str, Any]]:
     name = method.name if method else GivenContours.name
-    return [
-        Outcome(source.id, name, None, reason, frame=n, frames=count).row() for n in range(first, count + 1)
-    ]
+    return [Outcome(source.id, name, None, reason, frame=n, frames=count).row() for n in range(first, count + 1)]
 
 
 def _measure_frame(
@@ -116,9 +108,7 @@ def _measure_frame(
         outcomes.append(replace(attempt(method, name, scan, region, helped), calibration=calibration.source))
     measured = [outcome for outcome in outcomes if outcome.measurement]
     if len(measured) > 1:
-        reason = (
-            "a wall shows in regions of different scales; give this file's mm_per_px and region in a manifest"
-        )
+        reason = "a wall shows in regions of different scales; give this file's mm_per_px and region in a manifest"
         return replace(measured[0], measurement=None, reason=reason, spacing=None)
     return (measured or outcomes)[0]
 

@@ -21,9 +21,7 @@ def open_run(model: str | Path) -> Run:
         return Run(SHIPPED)
     if not (folder := Path(model).expanduser()).is_dir():
         hint = f"; {model} needs the run folder of a training" if model in MODELS else ""
-        raise InputError(
-            f"there is no model {str(model)!r}; give a run folder, default, {', '.join(BASELINES)}{hint}"
-        )
+        raise InputError(f"there is no model {str(model)!r}; give a run folder, default, {', '.join(BASELINES)}{hint}")
     return Run(folder)
 
 

@@ -72,9 +72,7 @@ def _from_folder(root: Path) -> tuple[list[Source], int]:
                 file.upper() != "DICOMDIR" and path.is_file() and is_dicom(path)
             ):
                 sources.append(Source("", str(path), archive))
-                names.append(
-                    [without_image_suffix(below_images + file), below_images + file, below_root + file]
-                )
+                names.append([without_image_suffix(below_images + file), below_images + file, below_root + file])
             else:
                 stray += 1
     _give_ids(sources, names)
@@ -100,11 +98,7 @@ def _from_manifest(manifest: Path) -> list[Source]:
     rows = read_table(manifest, "path", (*_OWN, "patient", "side"))
     home = manifest.absolute().parent
     paths = [Path(os.path.normpath(home / Path(row["path"].replace("\\", "/")).expanduser())) for row in rows]
-    top = (
-        home
-        if all(path.is_relative_to(home) for path in paths)
-        else os.path.commonpath([p.parent for p in paths])
-    )
+    top = home if all(path.is_relative_to(home) for path in paths) else os.path.commonpath([p.parent for p in paths])
     sources, names = [], []
     for number, (row, path) in enumerate(zip(rows, paths, strict=True), 1):
         extra = {_passed_through(name): cell for name, cell in row.items() if name not in _OWN}
@@ -127,9 +121,7 @@ def _from_manifest(manifest: Path) -> list[Source]:
 
 
 def _passed_through(name: str) -> str:
-    return (
-        f"manifest_{name}" if column_key(name) in (*COLUMNS, "seconds", "profile_mm", "has_overlay") else name
-    )
+    return f"manifest_{name}" if column_key(name) in (*COLUMNS, "seconds", "profile_mm", "has_overlay") else name
 
 
 def _spacing(row: dict[str, str]) -> Spacing | None:

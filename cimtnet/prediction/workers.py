@@ -18,10 +18,10 @@ _loaded: dict[str, Method] = {}  # in each worker
 
 
 def measure_files(
-    method: Method | None, loading: dict[str, Any] | None, job: Job, sources: Sequence[Source], workers: int
+    method: Method | None, loading: dict[str, Any], job: Job, sources: Sequence[Source], workers: int
 ) -> Iterator[Rows]:
     """The rows of each source. Workers load their own copy of `method` with the arguments in `loading`."""
-    fresh = loading is not None and loading["device"] != "cpu"
+    fresh = loading["device"] != "cpu"
     size = min(max(len(sources) // (16 * workers), 1), _MAX_CHUNK)
     done = 0
     while done < len(sources):
@@ -35,16 +35,14 @@ def measure_files(
                 try:
                     (rows,) = _in_order(loading, job, [source], 1, 1, fresh)
                 except BrokenProcessPool:
-                    reason = (
-                        f"{source.path}: reading it crashed the decoder or ran out of memory; export it again"
-                    )
+                    reason = f"{source.path}: reading it crashed the decoder or ran out of memory; export it again"
                     rows = refused_rows(method, source, reason)
                 done += 1
                 yield rows
 
 
 def _in_order(
-    loading: dict[str, Any] | None, job: Job, sources: Sequence[Source], workers: int, size: int, fresh: bool
+    loading: dict[str, Any], job: Job, sources: Sequence[Source], workers: int, size: int, fresh: bool
 ) -> Iterator[Rows]:
     with process_pool(workers, fresh=fresh) as pool:
         waiting: deque[Future[list[Rows]]] = deque()
@@ -56,7 +54,7 @@ def _in_order(
             yield from waiting.popleft().result()
 
 
-def _measure_chunk(loading: dict[str, Any] | None, job: Job, sources: Sequence[Source]) -> list[Rows]:
-    if loading and not _loaded:
+def _measure_chunk(loading: dict[str, Any], job: Job, sources: Sequence[Source]) -> list[Rows]:
+    if not job.contours and not _loaded:
         _loaded["method"] = load(**loading)
     return [measure_file(_loaded.get("method"), job, source) for source in sources]

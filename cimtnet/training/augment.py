@@ -50,9 +50,7 @@ class Augmenter:
         in_mm = rotation @ [[1, np.tan(shear)], [0, 1]] @ np.diag([rng.choice([-1, 1]), stretch])
         spacing = np.array([scan.spacing.x_mm, scan.spacing.y_mm])
         linear = in_mm * spacing / spacing[:, None]
-        centre = np.array(
-            [(scan.width - 1) / 2, example.wall.ma.y.mean() if example.wall else scan.height / 2]
-        )
+        centre = np.array([(scan.width - 1) / 2, example.wall.ma.y.mean() if example.wall else scan.height / 2])
         shift = rng.uniform(-settings.shift_mm, settings.shift_mm, 2) / spacing
         return np.column_stack([linear, centre + shift - linear @ centre])
 

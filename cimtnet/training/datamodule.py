@@ -23,9 +23,7 @@ _SCANS_KEPT = 256
 class Batches(Dataset):
     """Item `step` is a batch for each stage, cut from the same augmented examples."""
 
-    def __init__(
-        self, model: Model, cases: Sequence[TracedCase], batch_size: int, seed: Sequence[int]
-    ) -> None:
+    def __init__(self, model: Model, cases: Sequence[TracedCase], batch_size: int, seed: Sequence[int]) -> None:
         self.cases, self.batch_size, self.seed = cases, batch_size, seed
         self.stages, self.augment = build_stages(model), Augmenter(model.augmentation)
         self.simulated = round(batch_size * model.phantoms.share) if cases else batch_size
@@ -36,9 +34,7 @@ class Batches(Dataset):
     def __getitem__(self, step: int) -> dict[str, Batch]:
         rng = np.random.default_rng([*self.seed, step])
         examples = [self.phantoms[rng.integers(len(self.phantoms))] for _ in range(self.simulated)]
-        examples += [
-            self._real(int(rng.integers(len(self.cases)))) for _ in range(self.batch_size - self.simulated)
-        ]
+        examples += [self._real(int(rng.integers(len(self.cases)))) for _ in range(self.batch_size - self.simulated)]
         examples = [self.augment(example, rng) for example in examples]
         batches = {}
         for name, stage in self.stages.items():

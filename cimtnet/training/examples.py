@@ -52,9 +52,7 @@ class Example:
             middle = np.full(len(x), self.scan.height / 2)
             return Labels(middle, middle, np.zeros(len(x)), np.ones(len(x)))
         li, ma = (np.interp(x, contour.x, contour.y) for contour in (self.wall.li, self.wall.ma))
-        traced = (x >= max(self.wall.li.x[0], self.wall.ma.x[0])) & (
-            x <= min(self.wall.li.x[-1], self.wall.ma.x[-1])
-        )
+        traced = (x >= max(self.wall.li.x[0], self.wall.ma.x[0])) & (x <= min(self.wall.li.x[-1], self.wall.ma.x[-1]))
         on_screen = (x >= 0) & (x < self.scan.width) & (li > 0) & (ma < self.scan.height - 2)
         visible = np.interp(x, self.wall.li.x, self.wall.confidence) * (traced & on_screen)
         return Labels(li, ma, visible, (traced | self.simulated).astype(float))

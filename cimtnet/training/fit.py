@@ -70,9 +70,7 @@ def fit(job: Fit, publish: Callable[[History], None] = lambda _: None) -> Histor
     if job.hardware.devices == 1:
         return _fit_as(job, 0, 0, publish)
     port, context = LightningEnvironment().main_port, multiprocessing.get_context("spawn")
-    others = [
-        context.Process(target=_help, args=(job, rank, port)) for rank in range(1, job.hardware.devices)
-    ]
+    others = [context.Process(target=_help, args=(job, rank, port)) for rank in range(1, job.hardware.devices)]
     try:
         for process in others:
             process.start()
@@ -100,9 +98,7 @@ def _fit_as(job: Fit, rank: int, port: int, publish: Callable[[History], None]) 
     cv2.setNumThreads(0)
     torch.set_num_threads(hardware.threads)
     torch.manual_seed(recipe.seed)
-    networks = build_networks(
-        recipe.model.name, recipe.model.network, download=not (job.start or last.exists())
-    )
+    networks = build_networks(recipe.model.name, recipe.model.network, download=not (job.start or last.exists()))
     if job.start:
         load_weights(networks, job.start)
 
@@ -117,9 +113,7 @@ def _fit_as(job: Fit, rank: int, port: int, publish: Callable[[History], None]) 
     with warnings.catch_warnings(action="ignore"):
         trainer = Trainer(
             accelerator=hardware.accelerator,
-            devices=list(range(hardware.gpu, hardware.gpu + hardware.devices))
-            if on_gpu
-            else hardware.devices,
+            devices=list(range(hardware.gpu, hardware.gpu + hardware.devices)) if on_gpu else hardware.devices,
             strategy="ddp" if hardware.devices > 1 else "auto",
             precision=precision,
             plugins=[AtomicCheckpoints(), _Rank(rank, port)],

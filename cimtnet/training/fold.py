@@ -59,9 +59,7 @@ def claim(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def train_fold(
-    run: Run, index: int, data: Data, recipe: Recipe, hardware: Hardware, tracking: Tracking
-) -> None:
+def train_fold(run: Run, index: int, data: Data, recipe: Recipe, hardware: Hardware, tracking: Tracking) -> None:
     folder, fold = run.fold_folder(index), data.splits.folds[index]
     with claim(folder):
         if index in run.finished_folds():
@@ -70,9 +68,7 @@ def train_fold(
         train = data.select(fold.train)
         start = data.starts[index] or _pretrain(run, recipe, hardware)
         with tracking.job(run, index) as tracker:
-            history = fit(
-                Fit(folder, recipe, hardware, train, data.select(fold.val), start, index), tracker.epochs
-            )
+            history = fit(Fit(folder, recipe, hardware, train, data.select(fold.val), start, index), tracker.epochs)
             tracker.epochs(history)
             best = best_epoch(history)
             networks = build_networks(recipe.model.name, recipe.model.network, download=False).eval()
@@ -144,14 +140,10 @@ def _as_users_run_it(folder: Path, model: Model, networks: nn.ModuleDict, hardwa
     method = model_class(model.name)
     if hardware.accelerator == "cuda" and method.heavy:
         return method_in_torch(model, networks.to(f"cuda:{hardware.gpu}"))
-    return method(
-        {name: OnnxNetwork(folder / f"{name}.onnx", hardware.threads) for name in networks}, **model.method
-    )
+    return method({name: OnnxNetwork(folder / f"{name}.onnx", hardware.threads) for name in networks}, **model.method)
 
 
-def _test(
-    folder: Path, index: int, network: Method, cases: list[TracedCase], recipe: Recipe
-) -> list[dict[str, Any]]:
+def _test(folder: Path, index: int, network: Method, cases: list[TracedCase], recipe: Recipe) -> list[dict[str, Any]]:
     rows: list[dict[str, Any]] = []
     for method in (network, *map(build_baseline, recipe.baselines)):
         outcomes = list(outcomes_on(method, cases, recipe.region))

@@ -41,10 +41,6 @@ def choose_hardware(
             f"{devices} GPUs were asked for and torch finds {torch.cuda.device_count()}; "
             "lower trainer.devices or use trainer=cpu"
         )
-    if devices > 1 and jobs > 1:
-        raise InputError(
-            "parallel jobs cannot each take several devices; drop launcher=joblib or trainer.devices"
-        )
     if precision == "16-mixed" and not on_gpu:
         raise InputError("16-mixed precision needs a GPU; use auto, bf16-mixed or 32-true")
     if precision == "auto" and on_gpu:

@@ -30,7 +30,7 @@ class WallModule(LightningModule):
         seed: Sequence[int],
     ) -> None:
         super().__init__()
-        self.networks, self.stages = networks.to(memory_format=torch.channels_last), build_stages(model)  # type: ignore[call-overload]
+        self.networks, self.stages = networks.to(memory_format=torch.channels_last), build_stages(model)
         self.optimiser, self.epochs, self.steps, self.seed = optimiser, epochs, steps, seed
         self._losses: list[Tensor] = []
 
@@ -39,14 +39,10 @@ class WallModule(LightningModule):
         torch.manual_seed(int(np.random.default_rng([*self.seed, self.current_epoch]).integers(2**31)))
 
     def training_step(self, batches: dict[str, Batch], index: int) -> Tensor:
-        losses = torch.stack(
-            [stage.loss(self.networks[name], batches[name]) for name, stage in self.stages.items()]
-        )
+        losses = torch.stack([stage.loss(self.networks[name], batches[name]) for name, stage in self.stages.items()])
         self._losses.append(losses.detach())
         # Not at every step: reading the loss makes a GPU wait.
-        if (index % _CHECK_EVERY == 0 or index == self.steps - 1) and not torch.stack(
-            self._losses
-        ).isfinite().all():
+        if (index % _CHECK_EVERY == 0 or index == self.steps - 1) and not torch.stack(self._losses).isfinite().all():
             raise TrainingError(
                 f"the loss became NaN or infinite in epoch {self.current_epoch}; lower model.optimiser.lr"
             )
@@ -54,16 +50,12 @@ class WallModule(LightningModule):
 
     def epoch_losses(self) -> dict[str, float]:
         means = torch.stack(self._losses).mean(dim=0).tolist()
-        by_stage = {
-            f"train/{name}_loss": round(mean, 5) for name, mean in zip(self.stages, means, strict=True)
-        }
+        by_stage = {f"train/{name}_loss": round(mean, 5) for name, mean in zip(self.stages, means, strict=True)}
         return {"train/loss": round(sum(means), 5), **by_stage}
 
     def configure_optimizers(self) -> Any:
         settings = self.optimiser
-        optimiser = torch.optim.AdamW(
-            self.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=True
-        )
+        optimiser = torch.optim.AdamW(self.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=True)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: self._lr_factor(step))
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 

@@ -29,10 +29,7 @@ def pool(run: Run, data: Data, reference: str | None, tracking: Tracking) -> Non
             groups[row["method"], "all"].append(row)
             groups[row["method"], row["dataset"]].append(row)
         folds = f"{len(finished)} of {len(run.splits.folds)}"
-        table = [
-            {"method": m, "dataset": d, "folds": folds, **summarise(group)}
-            for (m, d), group in groups.items()
-        ]
+        table = [{"method": m, "dataset": d, "folds": folds, **summarise(group)} for (m, d), group in groups.items()]
         write_table(run.folder / "summary.csv", list(table[0]), table)
         for row in table:
             if row["dataset"] == "all":

@@ -43,9 +43,7 @@ def prepare_data(
     usable, problems = check_cases(find_cases(roots), reference)
     if problems and not (skip_bad and usable):
         listed = "".join(f"\n  {name}: {problem}" for name, problem in problems.items())
-        raise InputError(
-            f"{len(problems)} images cannot be used:{listed}\nMend them, or add data.skip_bad=true."
-        )
+        raise InputError(f"{len(problems)} images cannot be used:{listed}\nMend them, or add data.skip_bad=true.")
     if not usable:
         raise InputError(f"{roots[0]}: its images folder holds no images")
     if problems:
@@ -71,9 +69,7 @@ def prepare_data(
     return Data(cases, Splits(images, folds, locked, problems, inherited), starts)
 
 
-def _fold_that_never_saw(
-    init: Run, fold: Fold, locked: list[str], images: Mapping[str, dict[str, str]]
-) -> int:
+def _fold_that_never_saw(init: Run, fold: Fold, locked: list[str], images: Mapping[str, dict[str, str]]) -> int:
     held_out = {images[name]["pixels"] for name in fold.test + locked}
     for source in init.finished_folds():
         if held_out.isdisjoint(init.splits.seen_by(source)):
@@ -85,25 +81,16 @@ def _fold_that_never_saw(
 
 
 def open_or_create(folder: Path, config: dict[str, Any], data: Data) -> Run:
-    if (
-        folder.exists()
-        and not Run.exists(folder)
-        and not (folder / ".lock").exists()
-        and any(folder.iterdir())
-    ):
+    if folder.exists() and not Run.exists(folder) and not (folder / ".lock").exists() and any(folder.iterdir()):
         raise InputError(f"{folder} holds other files and is not a run folder; choose another `out`")
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
         run = Run(folder) if Run.exists(folder) else Run.create(folder, config, data.splits)
         if changes := [*_config_changes(run.config, config), *_data_changes(run.splits, data.splits)]:
             listed = "".join(f"\n  {change}" for change in changes)
-            raise InputError(
-                f"{folder} was started differently:{listed}\nUndo that, or choose another `out`."
-            )
+            raise InputError(f"{folder} was started differently:{listed}\nUndo that, or choose another `out`.")
         if locked := data.select(data.splits.locked):
-            rows = [
-                {"id": t.case.id, "path": t.case.image.resolve(), "mm_per_px": t.spacing.y_mm} for t in locked
-            ]
+            rows = [{"id": t.case.id, "path": t.case.image.resolve(), "mm_per_px": t.spacing.y_mm} for t in locked]
             write_table(folder / "locked.csv", list(rows[0]), rows)
     return run
 
@@ -121,9 +108,7 @@ def _data_changes(before: Splits, now: Splits) -> Iterator[str]:
         "new images": now.images.keys() - both,
         "missing images": before.images.keys() - both,
         "changed pixels": {n for n in both if before.images[n]["pixels"] != now.images[n]["pixels"]},
-        "changed tracing or calibration": {
-            n for n in both if before.images[n]["labels"] != now.images[n]["labels"]
-        },
+        "changed tracing or calibration": {n for n in both if before.images[n]["labels"] != now.images[n]["labels"]},
     }
     for what, names in groups.items():
         if names:

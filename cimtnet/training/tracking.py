@@ -28,9 +28,7 @@ def code_version() -> str:
     checkout = Path(cimtnet.__file__).resolve().parents[1]
     if (checkout / ".git").exists():
         with suppress(OSError, subprocess.CalledProcessError):
-            commit = subprocess.check_output(
-                ["git", "describe", "--always", "--dirty"], cwd=checkout, text=True
-            )
+            commit = subprocess.check_output(["git", "describe", "--always", "--dirty"], cwd=checkout, text=True)
             return f"{cimtnet.__version__}+{commit.strip()}"
     return cimtnet.__version__
 
@@ -60,7 +58,7 @@ class Tracking:
         stored = folder / "wandb-id.txt"
         if not stored.exists():
             with atomic_path(stored) as partial:  # a sweep agent names the run that it expects
-                partial.write_text(os.environ.pop("WANDB_RUN_ID", None) or uuid.uuid4().hex[:12])
+                partial.write_text(os.environ.pop("WANDB_RUN_ID", "") or uuid.uuid4().hex[:12])
         if self.mode == "offline":
             # An offline run cannot be reopened, so it is written again, whole, from the checkpoint's history.
             for earlier in folder.glob(f"wandb/offline-run-*-{stored.read_text()}"):

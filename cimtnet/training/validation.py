@@ -48,9 +48,7 @@ class ScanEvaluation(Callback):
             return
         networks = module.networks
         assert isinstance(networks, nn.ModuleDict)
-        if (
-            trainer.world_size > 1
-        ):  # each process has its own BatchNorm statistics, and the first one's are saved
+        if trainer.world_size > 1:  # each process has its own BatchNorm statistics, and the first one's are saved
             for buffer in networks.buffers():
                 distributed.broadcast(buffer, 0)
         if self._baselines is None:

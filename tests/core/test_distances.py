@@ -49,9 +49,7 @@ def test_interpolation_does_not_overshoot_a_step():
 def test_distance_to_a_polyline_equals_trying_every_segment(seed, count, roughness):
     rng = np.random.default_rng(seed)
     a, b = (
-        Contour.from_points(
-            rng.uniform(0, 100, count) + rng.uniform(-50, 50), rng.normal(y, roughness, count)
-        )
+        Contour.from_points(rng.uniform(0, 100, count) + rng.uniform(-50, 50), rng.normal(y, roughness, count))
         for y in (0, 20)
     )
     p, q = np.column_stack([a.x, a.y])[:, None], np.column_stack([b.x, b.y])

@@ -43,9 +43,7 @@ def render(rng: np.random.Generator, anatomy: Anatomy, artery: bool) -> tuple[np
     thinnest = float((anatomy.ma - anatomy.li).min())
     pulse_mm = rng.uniform(0.05, np.clip(thinnest / 5, 0.07, 0.135))
     slope = np.median(np.abs(np.gradient(anatomy.ma, COLUMN_MM)))
-    beam_mm = rng.uniform(
-        0.12, np.clip(0.08 / slope, 0.16, 0.45)
-    )  # a wide beam would smear a steep wall away
+    beam_mm = rng.uniform(0.12, np.clip(0.08 / slope, 0.16, 0.45))  # a wide beam would smear a steep wall away
 
     db = _tissue_db(rng, anatomy, z, levels)
     lines = _fasciae(rng, anatomy, levels)
@@ -74,9 +72,7 @@ def render(rng: np.random.Generator, anatomy: Anatomy, artery: bool) -> tuple[np
 _Lines = list[tuple[np.ndarray, np.ndarray]]  # specular reflectors: depth in mm and level in dB, a column
 
 
-def _texture(
-    rng: np.random.Generator, shape: tuple[int, ...], depth_mm: float, width_mm: float
-) -> np.ndarray:
+def _texture(rng: np.random.Generator, shape: tuple[int, ...], depth_mm: float, width_mm: float) -> np.ndarray:
     coarse = (int(shape[0] * ROW_MM / depth_mm) + 2, int(shape[1] * COLUMN_MM / width_mm) + 2)
     noise = rng.standard_normal(coarse, dtype=np.float32)
     return cv2.resize(noise, shape[::-1], interpolation=cv2.INTER_CUBIC)
@@ -98,18 +94,14 @@ def _fasciae(rng: np.random.Generator, anatomy: Anatomy, levels: _Levels) -> _Li
     x = anatomy.x_mm
     return [
         (
-            rng.uniform(0, anatomy.depth_mm)
-            + rng.normal(0, 0.08) * (x - x.mean())
-            + 0.5 * ripple(rng, x, 18),
+            rng.uniform(0, anatomy.depth_mm) + rng.normal(0, 0.08) * (x - x.mean()) + 0.5 * ripple(rng, x, 18),
             np.minimum(levels.tissue + rng.uniform(2, 14) + 5 * ripple(rng, x, 9), 3),
         )
         for _ in range(rng.integers(0, 10))
     ]
 
 
-def _carve(
-    db: np.ndarray, z: np.ndarray, lines: _Lines, top: np.ndarray, bottom: np.ndarray, level: float
-) -> _Lines:
+def _carve(db: np.ndarray, z: np.ndarray, lines: _Lines, top: np.ndarray, bottom: np.ndarray, level: float) -> _Lines:
     """Fill the band from `top` to `bottom` with `level`, and silence the reflectors inside it."""
     np.copyto(db, np.float32(level), where=(z > top.astype(np.float32)) & (z < bottom.astype(np.float32)))
     return [(depth, np.where((depth > top) & (depth < bottom), -200, line_db)) for depth, line_db in lines]

@@ -11,9 +11,7 @@ def write_text(rng: np.random.Generator, screen: np.ndarray, x: float, y: float)
     cv2.putText(screen, text, (int(x), int(y)), cv2.FONT_HERSHEY_SIMPLEX, rng.uniform(0.35, 0.65), grey)
 
 
-def decorate(
-    rng: np.random.Generator, screen: np.ndarray, area: tuple[slice, slice], mm_per_px: float
-) -> None:
+def decorate(rng: np.random.Generator, screen: np.ndarray, area: tuple[slice, slice], mm_per_px: float) -> None:
     """Add a banner, settings, a ruler and a grey bar around `area`, and sometimes a label inside it."""
     rows, columns = area
     height, width = screen.shape
@@ -32,9 +30,7 @@ def decorate(
         bar[:] = np.linspace(255, 0, len(bar))[:, None]
 
 
-def draw_calipers(
-    rng: np.random.Generator, screen: np.ndarray, x: int, depths_px: tuple[float, float]
-) -> None:
+def draw_calipers(rng: np.random.Generator, screen: np.ndarray, x: int, depths_px: tuple[float, float]) -> None:
     """Two crosses, placed carelessly so that they do not give the contours away."""
     size = int(rng.integers(9, 18))
     for depth in depths_px:
@@ -60,7 +56,7 @@ def not_ultrasound(rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarr
     shading = rng.uniform(0, rng.uniform(20, 255), rng.integers(2, 14, 2)).astype(np.uint8)
     picture = cv2.resize(shading, (width, height), interpolation=cv2.INTER_CUBIC)
     for _ in range(rng.integers(2, 25)):
-        centre, grey = rng.integers(0, (width, height)).tolist(), int(rng.choice([0, rng.integers(256)]))
+        centre, grey = rng.integers(0, (width, height)).tolist(), int(rng.choice([0, int(rng.integers(256))]))
         axes, thickness = rng.integers(3, (width, height // 4)).tolist(), int(rng.choice([-1, -1, 2, 8]))
         cv2.ellipse(picture, centre, axes, rng.normal(0, 20), 0, 360, grey, thickness)
     grainy = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.4, 3)) + rng.normal(0, rng.uniform(0, 8), shape)

@@ -60,9 +60,7 @@ class MeanSD:
         return cls(values.mean(), values.std(), digits)
 
     def __str__(self) -> str:
-        return (
-            " ± ".join(_text(v, self.digits) for v in (self.mean, self.sd) if not math.isnan(v)) or _NOTHING
-        )
+        return " ± ".join(_text(v, self.digits) for v in (self.mean, self.sd) if not math.isnan(v)) or _NOTHING
 
     def parts(self) -> dict[str, Any]:
         return {"": _number(self.mean), "_sd": _number(self.sd)}

@@ -50,18 +50,14 @@ def gather_entrants(cases: Sequence[Case], results: Sequence[Path], reference: s
     for folder in folders:
         rows = {row["id"]: row for row in Results(folder).rows if row["id"] in ids and row["frames"] == "1"}
         if not rows:
-            raise InputError(
-                f"{folder}: none of its ids is in the data set; predict with input= the same data.root"
-            )
+            raise InputError(f"{folder}: none of its ids is in the data set; predict with input= the same data.root")
         depth = 1
         while sum(f.parts[-depth:] == folder.parts[-depth:] for f in folders) > 1 or (
             depth == 1 and folder.name in sources
         ):
             depth += 1
         entrants.append(Entrant("/".join(folder.parts[-depth:]), folder, rows))
-    references = {
-        archive.reference(reference) for archive in archives if not reference or reference in archive.sources
-    }
+    references = {archive.reference(reference) for archive in archives if not reference or reference in archive.sources}
     if not references:
         raise InputError(f"there are no tracings named {reference!r}; choose from {', '.join(sources)}")
     return entrants + [Entrant(name) for name in sources]
@@ -76,9 +72,7 @@ def filter_cases(cases: Sequence[Case], where: Mapping[str, Sequence[str]]) -> l
         kept = [case for case in kept if case.attributes.get(key, "").casefold() in wanted]
         if not kept:
             choices = sorted({case.attributes[key] for case in cases if key in case.attributes})[:20]
-            raise InputError(
-                f"no image is left with {column} in {list(values)}; its values are {', '.join(choices)}"
-            )
+            raise InputError(f"no image is left with {column} in {list(values)}; its values are {', '.join(choices)}")
     return kept
 
 

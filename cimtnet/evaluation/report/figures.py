@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from cimtnet.evaluation.report import statistics
 from cimtnet.evaluation.report.tables import Methods
 
-STYLE = {
+STYLE: Any = {
     "font.size": 8,
     "text.parse_math": False,
     "axes.spines.top": False,
@@ -95,9 +96,7 @@ def error_histogram(methods: Methods) -> Figure:
         axes.plot(edges, [0, *shares.cumsum()], color=_RED, linewidth=1)
         return f"n = {len(rows)}"
 
-    return _panels(
-        _scored(methods), draw, "Bias (µm); outer bars hold the rest", "Images (%), and cumulative"
-    )
+    return _panels(_scored(methods), draw, "Bias (µm); outer bars hold the rest", "Images (%), and cumulative")
 
 
 def error_against_thickness(methods: Methods, against: str) -> Figure:

@@ -69,9 +69,7 @@ def run_study(cases: Sequence[Case], entrants: Sequence[Entrant], reference: str
     images = pd.DataFrame([image for image, _ in scored if image])
     rows = pd.DataFrame([row for _, rows in scored for row in rows], columns=[*_ABOUT, *_MEASURES])
     if rows.empty:
-        raise InputError(
-            "there is nothing to compare with the reference; add results=[...] or check the tracings"
-        )
+        raise InputError("there is nothing to compare with the reference; add results=[...] or check the tracings")
     images = images.set_index("id")
     images["simulated"] = images["simulated"].astype(bool)
     computed = snr_classes(images["snr_db"], images["simulated"])
@@ -85,9 +83,7 @@ def _score_image(
     case: Case, entrants: Sequence[Entrant], reference: str | None
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     source = reference or case.archive.reference(None)
-    traced = {
-        entrant.name: wall for entrant in entrants if (wall := entrant.wall(case)) and len(wall.columns) > 2
-    }
+    traced = {entrant.name: wall for entrant in entrants if (wall := entrant.wall(case)) and len(wall.columns) > 2}
     if source not in traced:
         return {}, []
     scan = case.scan()
@@ -97,9 +93,7 @@ def _score_image(
         *(walls[e.name] for e in entrants if e.name in walls and e.kind != "truth"), walls[source]
     )
     shared = (len(everyone) - 1) * spacing.x_mm >= MIN_LENGTH_MM
-    truth = next(
-        (e.name for e in entrants if e.kind == "truth" and e.name in walls and e.name != source), None
-    )
+    truth = next((e.name for e in entrants if e.kind == "truth" and e.name in walls and e.name != source), None)
     own = {name: _thicknesses(wall, spacing) for name, wall in walls.items()}
     on_global = {name: _polyline_um(wall.on(everyone), spacing) for name, wall in walls.items() if shared}
 
@@ -107,9 +101,7 @@ def _score_image(
     for entrant in entrants:
         listed, name = entrant.rows.get(case.id, {}), entrant.name
         if listed.get("pixels_hash") not in (None, "", digest):
-            raise InputError(
-                f"{entrant.folder}: its {case.id} is not the image {case.image}; predict on this data set"
-            )
+            raise InputError(f"{entrant.folder}: its {case.id} is not the image {case.image}; predict on this data set")
         if entrant.kind != "method" and name not in walls:
             continue
         about = {"id": case.id, "method": name, "kind": entrant.kind, "processed": name in walls}
@@ -127,9 +119,7 @@ def _score_image(
 
     image: dict[str, Any] = {"morphology": morphology(walls[source], spacing), **case.attributes}
     image |= {"id": case.id, "reference": source, "reference_cimt_um": own[source]["polyline"]}
-    image |= {
-        "simulated": bool(truth) or case.attributes.get("simulated", "").lower() in ("yes", "true", "1")
-    }
+    image |= {"simulated": bool(truth) or case.attributes.get("simulated", "").lower() in ("yes", "true", "1")}
     return image | {"snr_db": snr_db(scan, walls[source]), "has_global_support": shared}, rows
 
 
@@ -148,13 +138,9 @@ def _thicknesses(wall: Wall, spacing: Spacing) -> dict[str, float]:
     return {name: 1000 * distance(wall.li, wall.ma, spacing) for name, distance in _DISTANCES.items()}
 
 
-def _other_variants(
-    traced: tuple[Wall, Wall], interpolated: tuple[Wall, Wall], spacing: Spacing
-) -> dict[str, float]:
+def _other_variants(traced: tuple[Wall, Wall], interpolated: tuple[Wall, Wall], spacing: Spacing) -> dict[str, float]:
     columns = common_support(*interpolated)
-    ours, theirs = (
-        euclidean_distance_mm(w.li, w.ma, spacing) for w in (wall.on(columns) for wall in interpolated)
-    )
+    ours, theirs = (euclidean_distance_mm(w.li, w.ma, spacing) for w in (wall.on(columns) for wall in interpolated))
     variants = {"euclidean_um": 1000 * abs(ours - theirs)}
     a, b = (_points_within(wall, columns[0] - 1, columns[-1] + 1) for wall in traced)
     if a and b:

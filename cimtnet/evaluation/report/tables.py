@@ -53,16 +53,11 @@ def ranking(methods: Methods) -> Table:
             "Found": int(rows["found"].sum()),
             "Penalised error (µm)": Rounded(rows["error_um"].mean()),
             "Absolute bias (µm)": MeanSD.of(rows["abs_bias_um"]),
-            "95% CI of the mean (µm)": Interval(
-                *statistics.mean_interval(rows["abs_bias_um"], rows["patient"])
-            ),
+            "95% CI of the mean (µm)": Interval(*statistics.mean_interval(rows["abs_bias_um"], rows["patient"])),
             "Coverage (%)": Rounded(100 * rows["coverage"].mean()),
-            "Time (ms)": Rounded(1000 * rows["seconds"].dropna().median(), 1),
-            "Region": " and ".join(sorted(rows["region"].dropna().unique()))
-            or ("unknown" if is_method else ""),
-            "Trained on": int((rows["trained_on"] == "yes").sum())
-            if rows["trained_on"].notna().any()
-            else "",
+            "Time (ms)": Rounded(1000 * rows.loc[rows["processed"], "seconds"].dropna().median(), 1),
+            "Region": " and ".join(sorted(rows["region"].dropna().unique())) or ("unknown" if is_method else ""),
+            "Trained on": int((rows["trained_on"] == "yes").sum()) if rows["trained_on"].notna().any() else "",
         }
 
     note = (
@@ -132,9 +127,7 @@ def agreement(methods: Methods, name: str = "agreement", title: str = "Agreement
             "Figure of merit (%)": Rounded(100 - 100 * abs(bias.mean()) / reference.mean(), 1),
         }
 
-    note = (
-        "The figure of merit is CALEX's: 100 less the mean bias as a percentage of the mean reference CIMT."
-    )
+    note = "The figure of merit is CALEX's: 100 less the mean bias as a percentage of the mean reference CIMT."
     return Table(name, title, note, [row(*item) for item in methods.items()])
 
 
@@ -178,9 +171,7 @@ def by_thickness(methods: Methods, images: pd.DataFrame) -> Table:
 
 def by_fold(methods: Methods) -> Table:
     rows = [
-        _counts(name, part)
-        | {"Fold": fold}
-        | {label: MeanSD.of(part[column]) for column, label in _TABLE_2.items()}
+        _counts(name, part) | {"Fold": fold} | {label: MeanSD.of(part[column]) for column, label in _TABLE_2.items()}
         for name, rows in methods.items()
         for fold, part in rows.groupby("fold")
     ]
@@ -194,9 +185,7 @@ def _errors(rows: pd.DataFrame) -> dict[str, Any]:
 def image_counts(images: pd.DataFrame) -> Table:
     counts = pd.crosstab([images["center"], images["snr"]], images["morphology"])
     rows = [{"Centre": centre, "SNR": snr, **row.to_dict()} for (centre, snr), row in counts.iterrows()]
-    note = (
-        "Classes come from the data set's table where it has them, and otherwise from the reference tracing."
-    )
+    note = "Classes come from the data set's table where it has them, and otherwise from the reference tracing."
     return Table("image_counts", "Images by centre, SNR and morphology", note, rows)
 
 

@@ -65,9 +65,7 @@ def write_report(
     groupings = _USUAL_GROUPS | {require_column(cases, g, list(_USUAL_GROUPS)): g for g in groups}
     chosen = filter_cases(cases, where or {})
     entrants = gather_entrants(chosen, results, reference)
-    predicted = [
-        case for case in chosen if not results or any(case.id in entrant.rows for entrant in entrants)
-    ]
+    predicted = [case for case in chosen if not results or any(case.id in entrant.rows for entrant in entrants)]
     study = run_study(predicted, entrants, reference)
     against = " and ".join(study.images["reference"].unique())
     methods = tables.by_rank(study.scores)
@@ -98,9 +96,7 @@ def write_report(
         notices=notices,
         sections=sections,
         pictures={p.name: _save(p, folder / "figures", stamp) for section in sections for p in section.plots},
-        worst=_worst_cases(
-            study, methods, {e.name: e for e in entrants}, {case.id: case for case in predicted}
-        ),
+        worst=_worst_cases(study, methods, {e.name: e for e in entrants}, {case.id: case for case in predicted}),
     )
     return sections[0].tables[0]
 
@@ -114,15 +110,11 @@ def _sections(
     published: bool,
 ) -> list[_Section]:
     overall = [tables.ranking(methods), tables.overall(methods), *([tables.published()] if published else [])]
-    histogram = _Plot(
-        "error_histogram", "The distribution of the bias.", partial(figures.error_histogram, methods)
-    )
+    histogram = _Plot("error_histogram", "The distribution of the bias.", partial(figures.error_histogram, methods))
     thickness = partial(figures.error_against_thickness, methods, against)
     sections = [
         _Section("Results", overall),
-        _Section(
-            "Agreement", [tables.agreement(methods)], [*_agreement_plots(methods, against, ""), histogram]
-        ),
+        _Section("Agreement", [tables.agreement(methods)], [*_agreement_plots(methods, against, ""), histogram]),
         _Section(
             "Thickness",
             [tables.by_thickness(methods, study.images)],
@@ -134,9 +126,7 @@ def _sections(
     for column, label in groupings.items():
         values = study.images.get(column, pd.Series(index=study.images.index)).fillna("not given").astype(str)
         name = "group_" + re.sub(r"\W+", "_", column)
-        plot = _Plot(
-            name, "On the global common support.", partial(figures.box_plots, methods, values, label)
-        )
+        plot = _Plot(name, "On the global common support.", partial(figures.box_plots, methods, values, label))
         drawn = [plot] if 1 < values.nunique() <= _MOST_BOXES else []
         sections.append(_Section(f"By {label}", tables.by_group(methods, values, name, label), drawn))
     if truth := tables.by_rank(study.truth):
@@ -144,9 +134,7 @@ def _sections(
             tables.overall(truth, "truth", "Against the true contours"),
             tables.agreement(truth, "truth_agreement"),
         ]
-        sections.append(
-            _Section("Simulated truth", both, _agreement_plots(truth, "the simulated truth", "truth_"))
-        )
+        sections.append(_Section("Simulated truth", both, _agreement_plots(truth, "the simulated truth", "truth_")))
     sections.append(_Section("Folds", [tables.by_fold(methods)], _training_plots(runs)))
     filled = [_Section(s.title, [table for table in s.tables if table.rows], s.plots) for s in sections]
     return [section for section in filled if section.tables or section.plots]
@@ -170,8 +158,7 @@ def _agreement_plots(methods: tables.Methods, against: str, prefix: str) -> list
 def _training_plots(runs: Sequence[Run]) -> list[_Plot]:
     histories = {
         run.folder.resolve().name: pd.concat(
-            pd.read_csv(run.fold_folder(fold) / "history.csv").assign(fold=fold)
-            for fold in run.finished_folds()
+            pd.read_csv(run.fold_folder(fold) / "history.csv").assign(fold=fold) for fold in run.finished_folds()
         )
         for run in runs
         if run.finished_folds()

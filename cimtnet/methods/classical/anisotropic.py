@@ -33,9 +33,7 @@ class Anisotropic(Method):
 
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:
         zone = Zone.cut(scan, find_far_wall(scan, region), self.height_mm, 0.8, self.gamma, self.ceiling)
-        responses = np.stack(
-            [cv2.filter2D(zone.image, -1, self._derivative_filter(a)) for a in _ORIENTATIONS_DEG]
-        )
+        responses = np.stack([cv2.filter2D(zone.image, -1, self._derivative_filter(a)) for a in _ORIENTATIONS_DEG])
         response = self._at_pooled_orientation(responses)
         edges = self._suppress_non_maxima(response)
         depth = np.arange(len(edges))[:, None]

@@ -51,7 +51,7 @@ def band_mean(image: np.ndarray, first: int, last: int) -> np.ndarray:
 def strongest_lines(lines: np.ndarray, strength: np.ndarray, grid: Grid) -> list[Contour]:
     """The lines of `link_points` with the most strength, in scan pixels."""
     totals = np.bincount(lines.ravel(), strength.ravel())[1:]
-    points = (np.nonzero(lines.T == 1 + index) for index in np.argsort(-totals)[:_MOST_LINES])
+    points = (np.nonzero(1 + index == lines.T) for index in np.argsort(-totals)[:_MOST_LINES])
     return [Contour(grid.columns.to_scan(x), grid.rows.to_scan(y)) for x, y in points if len(x) > 2]
 
 

@@ -95,9 +95,7 @@ def _fuzzy_k_means(image: np.ndarray) -> np.ndarray:
     return centres
 
 
-def _class_boundaries(
-    image: np.ndarray, centres: np.ndarray, lumen: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _class_boundaries(image: np.ndarray, centres: np.ndarray, lumen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """LI where the first class first gives way, MA where the third begins for the last time. NaN for none."""
     columns, depth = np.arange(image.shape[1]), np.arange(len(image) - 1)[:, None]
 
@@ -112,4 +110,4 @@ def _class_boundaries(
     into_wall, into_adventitia = crossings(low) & ~lumen[1:], crossings(high)
     li_row, ma_row = into_wall.argmax(axis=0), (into_adventitia * depth).argmax(axis=0)
     apart = into_wall.any(axis=0) & (ma_row - li_row > rows(0.25))
-    return position(li_row, low, apart), position(ma_row, high, into_adventitia.any(axis=0))
+    return position(li_row, low, apart), position(ma_row, high, into_adventitia.max(axis=0))

@@ -43,9 +43,7 @@ class DualDP(Method):
         depths = zone.edge + np.arange(-rows(_MA_REACH_MM), rows(_MA_REACH_MM) + 1)
         gaps = np.arange(rows(self.thinnest_mm), rows(self.thickest_mm) + 1)
         velocity = _filter_bank(rise, depths, gaps)
-        total, came_from = _propagate_front(
-            velocity.max() - velocity, self.depth_penalty, self.thickness_penalty
-        )
+        total, came_from = _propagate_front(velocity.max() - velocity, self.depth_penalty, self.thickness_penalty)
         depth, gap = _backtrack(total, came_from)
         li, ma = (smooth(refine_peaks(rise, path), 2) for path in (depths[depth] - gaps[gap], depths[depth]))
         return zone.wall(li, ma)
@@ -57,9 +55,7 @@ def _filter_bank(rise: np.ndarray, depths: np.ndarray, gaps: np.ndarray) -> np.n
 
 
 @njit(cache=True, nogil=True)
-def _propagate_front(
-    cost: np.ndarray, depth_penalty: float, thickness_penalty: float
-) -> tuple[np.ndarray, np.ndarray]:
+def _propagate_front(cost: np.ndarray, depth_penalty: float, thickness_penalty: float) -> tuple[np.ndarray, np.ndarray]:
     """The least cost of reaching each state of the last column, and every state's predecessor."""
     columns, depths, gaps = cost.shape
     total = cost[0].copy()

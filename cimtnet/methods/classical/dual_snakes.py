@@ -47,9 +47,7 @@ class DualSnakes(Method):
     ma: list[float]
 
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:
-        zone = Zone.cut(
-            scan, self._far_adventitia(scan, region), self.li_start_mm + 0.8, 1.2, self.gamma, self.ceiling
-        )
+        zone = Zone.cut(scan, self._far_adventitia(scan, region), self.li_start_mm + 0.8, 1.2, self.gamma, self.ceiling)
         symmetry = self._phase_symmetry(zone.blurred(ROW_MM, self.smoothing_mm))
         # The bright intima holds LI back as it sinks, and the dark media holds MA back as it rises.
         maps = self.gain * np.stack(
@@ -70,9 +68,7 @@ class DualSnakes(Method):
     def _far_adventitia(self, scan: Scan, region: Region | None) -> Contour:
         """At low resolution a first-order Gaussian filter turns each wall into one band; keep those under a lumen."""
         picture, grid = coarse_picture(scan, scan.window(region))
-        blurred = cv2.GaussianBlur(
-            picture, (0, 0), sigmaX=1.5, sigmaY=self.adventitia_scale_mm / COARSE_ROW_MM
-        )
+        blurred = cv2.GaussianBlur(picture, (0, 0), sigmaX=1.5, sigmaY=self.adventitia_scale_mm / COARSE_ROW_MM)
         strength = np.gradient(blurred, axis=0) / (band_mean(picture, -18, -5) + 12)
         points = local_maxima(strength) & (strength > 0.08)
         points[: min(15, len(points) // 4)] = False
@@ -83,7 +79,7 @@ class DualSnakes(Method):
         """Kovesi's measure along depth, from log-Gabor filters: positive on bright lines, negative on dark ones."""
         spectrum = np.fft.fft(np.concatenate([image, image[::-1]]).T)
         frequency = np.fft.fftfreq(spectrum.shape[1], ROW_MM)
-        even = odd = amplitude = np.zeros(image.shape, np.float32)
+        even, odd, amplitude = np.zeros((3, *image.shape), np.float32)
         for scale in range(self.scales):
             relative = frequency.clip(1e-9) * self.shortest_wavelength_mm * _SCALE_FACTOR**scale
             gabor = np.exp(-(np.log(relative) ** 2) / (2 * np.log(_BANDWIDTH_RATIO) ** 2)).astype(np.float32)

@@ -33,9 +33,7 @@ class Foam(Method):
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:
         zone = Zone.cut(scan, find_far_wall(scan, region), self.height_mm, 0.5, self.gamma, self.ceiling)
         image = zone.blurred(ROW_MM, self.smoothing_mm)
-        first, second, found = self._search_maxima(
-            self._absolute_moment(image), np.gradient(image, axis=0) > 0
-        )
+        first, second, found = self._search_maxima(self._absolute_moment(image), np.gradient(image, axis=0) > 0)
         return zone.wall(*(self._regression_line(depths, found) for depths in (first, second)))
 
     def _absolute_moment(self, image: np.ndarray) -> np.ndarray:
@@ -49,9 +47,7 @@ class Foam(Method):
         ]
         return np.mean([cv2.absdiff(image, shifted) for shifted in shifts], axis=0)
 
-    def _search_maxima(
-        self, moment: np.ndarray, rising: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _search_maxima(self, moment: np.ndarray, rising: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """In each column, the first maximum over one threshold and the next over another, and whether both exist."""
         peaks = np.where(local_maxima(moment) & rising, moment, 0)
         first = (peaks > self.first_threshold * moment.max(axis=0)).argmax(axis=0)
@@ -67,9 +63,7 @@ class Foam(Method):
         """Fitted to the densest band of points, and again to those near that fit."""
         x, tolerance = np.arange(len(depths)), self.outlier_mm / ROW_MM
         ordered = np.sort(depths[found])
-        neighbours = np.searchsorted(ordered, ordered + tolerance) - np.searchsorted(
-            ordered, ordered - tolerance
-        )
+        neighbours = np.searchsorted(ordered, ordered + tolerance) - np.searchsorted(ordered, ordered - tolerance)
         line = np.full(len(x), ordered[neighbours.argmax()] if len(ordered) else 0.0)
         for _ in range(2):
             kept = found & (np.abs(depths - line) < tolerance)

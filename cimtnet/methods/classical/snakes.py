@@ -42,9 +42,7 @@ class Snakes(Method):
         li, ma = self._initialise(zone, points)
         ma = self._deform(rise, ma, np.full(len(ma), len(rise) - 2))
         li = self._deform(rise, li, ma - rows(self.thinnest_mm))
-        return zone.wall(
-            *(np.interp(columns, points, smooth(refine_peaks(rise, snake), 0.7)) for snake in (li, ma))
-        )
+        return zone.wall(*(np.interp(columns, points, smooth(refine_peaks(rise, snake), 0.7)) for snake in (li, ma)))
 
     def _initialise(self, zone: Zone, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Despeckle and binarise: LI starts at the top of the echoes that hang together with the adventitia."""
@@ -52,9 +50,7 @@ class Snakes(Method):
         inner = despeckled[: -rows(self.thinnest_mm)]
         lumen = inner.min(axis=0)
         echo = despeckled > lumen + self.lumen_threshold * (inner.max(axis=0) - lumen)
-        closed = cv2.morphologyEx(
-            echo.view(np.uint8), cv2.MORPH_CLOSE, np.ones((2 * rows(0.5) + 1, 1), np.uint8)
-        )
+        closed = cv2.morphologyEx(echo.view(np.uint8), cv2.MORPH_CLOSE, np.ones((2 * rows(0.5) + 1, 1), np.uint8))
         top = zone.edge - closed[::-1].cumprod(axis=0).sum(axis=0).astype(int)
         return np.full(len(points), int(np.median(top))), np.full(len(points), zone.edge)
 
@@ -84,9 +80,7 @@ def _greedy(
             continuity = np.abs(mean_distance - np.hypot(spacing, nearby - before))
             curvature = (before - 2.0 * nearby + after) ** 2
             edge = rise[nearby[0] : nearby[-1] + 1, i]
-            energy = alpha * continuity / (continuity.max() + 1e-9) + beta * curvature / (
-                curvature.max() + 1e-9
-            )
+            energy = alpha * continuity / (continuity.max() + 1e-9) + beta * curvature / (curvature.max() + 1e-9)
             energy += gamma * (edge.min() - edge) / max(edge.max() - edge.min(), 0.05)
             best = nearby[energy.argmin()]
             moved, snake[i] = moved or best != snake[i], best

@@ -28,9 +28,7 @@ def crop_pad_resize(scan: Scan) -> tuple[np.ndarray, Grid]:
     def centred(span: slice, step_px: float, count: int) -> Axis:
         return Axis((span.start + span.stop - 1 - step_px * (count - 1)) / 2, step_px, count)
 
-    grid = Grid(
-        centred(rows, cell_mm / spacing.y_mm, ROWS), centred(columns, cell_mm / spacing.x_mm, COLUMNS)
-    )
+    grid = Grid(centred(rows, cell_mm / spacing.y_mm, ROWS), centred(columns, cell_mm / spacing.x_mm, COLUMNS))
     return grid.sample(cropped) / 255, grid
 
 

@@ -24,9 +24,7 @@ class OnnxNetwork:
             # From bytes, so that a stranger's file cannot point at other files on this machine.
             self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise InputError(
-                f"{path}: cannot load this network ({error}); copy the run folder again"
-            ) from error
+            raise InputError(f"{path}: cannot load this network ({error}); copy the run folder again") from error
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
         return np.concatenate([self._session.run(None, {"image": image[None]})[0] for image in images])

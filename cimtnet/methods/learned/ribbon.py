@@ -48,9 +48,7 @@ def locate_grid(scan: Scan) -> Grid:
 def cut_strip(scan: Scan, columns: Axis, middle_px: np.ndarray, offsets_mm: np.ndarray) -> np.ndarray:
     """The normalised strip whose columns are centred on `middle_px`."""
     offsets_px = offsets_mm / scan.spacing.y_mm
-    return normalise(
-        straighten_averaged(scan.pixels, columns, middle_px, offsets_px, _SAMPLES_A_STRIP_COLUMN)
-    )
+    return normalise(straighten_averaged(scan.pixels, columns, middle_px, offsets_px, _SAMPLES_A_STRIP_COLUMN))
 
 
 class Ribbon(LearnedMethod):

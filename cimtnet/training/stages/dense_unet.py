@@ -26,11 +26,7 @@ def _cut(example: Example, rng: np.random.Generator, rows: int, columns: int) ->
         return mask_sample(blank, blank, np.ones(columns))
     x = np.array([example.random_column(rng)])
     left = int(np.clip(grid.columns.from_scan(x)[0] - columns / 2, 0, COLUMNS - columns))
-    top = int(
-        np.clip(
-            grid.rows.from_scan(example.labels(x).middle)[0] - rng.uniform(0.1, 0.95) * rows, 0, ROWS - rows
-        )
-    )
+    top = int(np.clip(grid.rows.from_scan(example.labels(x).middle)[0] - rng.uniform(0.1, 0.95) * rows, 0, ROWS - rows))
     labels = example.labels(grid.columns.part(left, columns).centres_px)
     mask = soft_mask(grid.rows.part(top, rows), labels.li, labels.ma) * (labels.visible > 0.5)
     return mask_sample(image[top : top + rows, left : left + columns], mask, labels.known)

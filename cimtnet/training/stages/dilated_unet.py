@@ -28,9 +28,7 @@ def _cut_far_wall(example: Example, rng: np.random.Generator) -> Sample:
     grid = Grid(far_wall_rows(example.scan), _columns(example, rng))
     labels = example.labels(grid.columns.centres_px)
     below = soft_mask(grid.rows, labels.middle, labels.middle + 10 * example.scan.height)
-    return mask_sample(
-        stretch_to_range(grid.sample(example.scan.pixels)), below * (labels.visible > 0.5), labels.known
-    )
+    return mask_sample(stretch_to_range(grid.sample(example.scan.pixels)), below * (labels.visible > 0.5), labels.known)
 
 
 def _cut_wall(example: Example, rng: np.random.Generator) -> Sample:

@@ -42,12 +42,10 @@ def _cut_overview(example: Example, rng: np.random.Generator) -> Sample:
 
     def around(axis: Axis, px: np.ndarray, count: int) -> Axis:
         first = axis.from_scan(px)[0] - rng.uniform(0.2, 0.8) * count
-        first = np.clip(first, *sorted((0, axis.count - count))) + rng.uniform(-1, 1)
+        first = np.clip(first, min(axis.count - count, 0), max(axis.count - count, 0)) + rng.uniform(-1, 1)
         return axis.part(first, count)
 
-    grid = Grid(
-        around(whole.rows, example.labels(x).middle, _LOCATE_ROWS), around(whole.columns, x, _LOCATE_COLUMNS)
-    )
+    grid = Grid(around(whole.rows, example.labels(x).middle, _LOCATE_ROWS), around(whole.columns, x, _LOCATE_COLUMNS))
     labels = example.labels(grid.columns.centres_px)
     row = grid.rows.from_scan(labels.middle)
     visible = labels.visible * ((row > 0) & (row < _LOCATE_ROWS - 1))
@@ -60,9 +58,7 @@ def _locate_loss(network: Locate, batch: Batch) -> Tensor:
     rows = torch.arange(_LOCATE_ROWS, device=log_probability.device)[:, None]
     target = (-0.5 * ((rows - batch["row"][:, None]) / _LOCATE_SIGMA_ROWS) ** 2).softmax(dim=1)
     visible = batch["visible"]
-    likelihood = (
-        visible * (target * log_probability[:, :-1]).sum(dim=1) + (1 - visible) * log_probability[:, -1]
-    )
+    likelihood = visible * (target * log_probability[:, :-1]).sum(dim=1) + (1 - visible) * log_probability[:, -1]
     return -_mean(likelihood, batch["known"])
 
 
@@ -111,9 +107,7 @@ def _trace_loss(network: Trace, batch: Batch) -> Tensor:
 
     close = error_mm.detach().abs().amax(dim=1) < _TRUSTED_WITHIN_MM * (1 + 0.5 * real[:, 0])
     doubt = binary_cross_entropy_with_logits(confidence[:, 0], visible * close, reduction="none")
-    return (
-        _mean(entropy + 6 * distance, visible) + 3 * thickness_mm.abs().mean() + _mean(doubt, batch["known"])
-    )
+    return _mean(entropy + 6 * distance, visible) + 3 * thickness_mm.abs().mean() + _mean(doubt, batch["known"])
 
 
 def _mean(values: Tensor, weights: Tensor) -> Tensor:

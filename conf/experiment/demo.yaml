@@ -1,0 +1,12 @@
+# @package _global_
+# Ribbon from nothing in a few minutes: enough to see everything work, not to measure patients.
+defaults:
+  - override /model: ribbon
+
+name: demo
+baselines: [dual_dp, calex]
+model:
+  phantoms: { count: 300, pretrain_count: 300, pretrain_steps: 700 }
+trainer:
+  epochs: 2
+  steps_per_epoch: 30
