@@ -1,6 +1,6 @@
 """How a run's held-out folds, or a baseline, respond to thickness, to changed images and to hard ones.
 
-python benchmarks/accuracy.py MODEL DATA_ROOT
+python -m benchmarks.accuracy MODEL DATA_ROOT
 """
 
 import sys

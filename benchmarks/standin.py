@@ -1,6 +1,6 @@
 """A stand-in for both CUBS archives, made of phantoms, with errors of known size planted in its sources.
 
-python benchmarks/standin.py INDEX OUT
+python -m benchmarks.standin INDEX OUT
 
 INDEX holds `images.csv` (image_id, center, cf_mm_per_px, morph, snr) and the three lists of one split.
 """

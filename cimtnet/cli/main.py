@@ -1,6 +1,7 @@
 """The `cimtnet` command."""
 
 import errno
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -24,6 +25,8 @@ Exit status: 0, all done; 1, some inputs refused or jobs failed, the rest writte
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show must not end the command
+        sys.stdout.reconfigure(errors="backslashreplace")
     name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if name in ("-h", "--help", "help", "--version"):
         print(__version__ if name == "--version" else _HELP)

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from cimtnet.core.errors import InputError
 from cimtnet.io.images import without_image_suffix
-from cimtnet.io.tables import column_key, read_table
+from cimtnet.io.tables import MISSING, column_key, read_table
 
 # In the order of the workbook's codes, 1 to 5. Inclined up rises to the right; curved up is a bowl.
 MORPHOLOGIES = ("inclined up", "inclined down", "straight", "curved down", "curved up")
 SNR_CLASSES = ("low", "average", "high")
-_SPELLINGS = {"centre": "center", "patient_id": "patient"}
 
 
 def read_case_tables(folder: Path) -> dict[str, dict[str, str]]:
@@ -28,7 +27,7 @@ def read_case_tables(folder: Path) -> dict[str, dict[str, str]]:
 def _read_cases(path: Path) -> dict[str, dict[str, str]]:
     described: dict[str, dict[str, str]] = {}
     for row in read_table(path, "id"):
-        cells = {_SPELLINGS.get(column_key(k), column_key(k)): cell for k, cell in row.items() if cell and k != "id"}
+        cells = {column_key(k): cell for k, cell in row.items() if cell.lower() not in MISSING and k != "id"}
         name = without_image_suffix(row["id"]).casefold()
         if name and described.setdefault(name, cells) != cells:
             raise InputError(f"{path}: {row['id']} has two rows that differ; keep one")

@@ -25,5 +25,7 @@ def read_fold_lists(folder: Path) -> list[dict[str, list[str]]]:
 
 
 def _read_ids(path: Path) -> list[str]:
-    names = (line.strip(" \t\u00a0,;\"'").replace("\\", "/") for line in read_text(path).splitlines())
+    if not (text := read_text(path).strip()):
+        raise InputError(f"{path}: the list is empty; write an image's name on each line")
+    names = (line.strip(" \t\u00a0,;\"'").replace("\\", "/") for line in text.splitlines())
     return [without_image_suffix(name) for name in names if name]

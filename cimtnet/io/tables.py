@@ -15,12 +15,17 @@ from cimtnet.io.text import read_text
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 50
+_SPELLINGS = {"centre": "center", "patient_id": "patient", "mm_per_pixel": "mm_per_px"}
+# How R, pandas and spreadsheets write an empty cell.
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null")
 # What a spreadsheet would run as a formula. Numbers are let through.
 _FORMULA = re.compile(r"'*(?![-+]?\d+[.,]?\d*([eE][-+]?\d+)?$)[-+=@\t\r]")
 
 
 def column_key(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    """A column's name without differences of case and spelling."""
+    key = re.sub(r"[\s_-]+", "_", name.strip().casefold().replace("/", "_per_"))
+    return _SPELLINGS.get(key, key)
 
 
 def read_table(path: Path, key: str, known: Collection[str] = ()) -> list[dict[str, str]]:

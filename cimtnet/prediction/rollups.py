@@ -8,9 +8,9 @@ from statistics import fmean, median, pstdev
 from typing import Any
 
 from cimtnet.io.results import Row
-from cimtnet.io.tables import write_table
+from cimtnet.io.tables import MISSING, write_table
 
-_SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
+_SIDES = {"l": "left", "left": "left", "r": "right", "right": "right", "lt": "left", "rt": "right"}
 _STATUSES = ("ok", "flagged", "refused")
 
 
@@ -42,10 +42,12 @@ def write_participants(folder: Path, rows: Iterable[Row]) -> None:
     """A side is the mean of its files, a loop counting as its median. A participant is the mean of the sides."""
     sides: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     totals: dict[str, Counter[str]] = defaultdict(Counter)
-    for first, counts, values in _files(row for row in rows if row["patient"]):
-        totals[first["patient"]] += counts
+    as_first_typed: dict[str, str] = {}
+    for first, counts, values in _files(row for row in rows if row["patient"].lower() not in MISSING):
+        patient = as_first_typed.setdefault(first["patient"].casefold(), first["patient"])
+        totals[patient] += counts
         if values:
-            sides[first["patient"]][_SIDES.get(first["side"].casefold(), "other")].append(median(values))
+            sides[patient][_SIDES.get(first["side"].casefold().rstrip("."), "other")].append(median(values))
 
     def participant(patient: str) -> dict[str, Any]:
         means = {side: fmean(values) for side, values in sides[patient].items()}

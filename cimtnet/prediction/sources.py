@@ -10,7 +10,7 @@ from cimtnet.core.scan import Region, Spacing
 from cimtnet.datasets.cubs import Archive, as_archive
 from cimtnet.io.images import IMAGE_SUFFIXES, is_dicom, without_image_suffix
 from cimtnet.io.results import COLUMNS, HEADER
-from cimtnet.io.tables import column_key, read_table
+from cimtnet.io.tables import MISSING, column_key, read_table
 from cimtnet.io.text import parse_number
 from cimtnet.io.walk import walk
 
@@ -106,7 +106,8 @@ def _from_manifest(manifest: Path) -> list[Source]:
         try:
             if not row["path"]:
                 raise ValueError("the path is empty")
-            source.spacing, source.region = _spacing(row), _region(row)
+            filled = {name: cell for name, cell in row.items() if cell.lower() not in MISSING}
+            source.spacing, source.region = _spacing(filled), _region(filled)
         except (ValueError, InputError) as error:
             source.fault = f"{manifest}, entry {number}: {error}; mend that row"
         relative = path.relative_to(top).as_posix() if row["path"] else f"entry-{number}"

@@ -78,7 +78,7 @@ def filter_cases(cases: Sequence[Case], where: Mapping[str, Sequence[str]]) -> l
 
 def require_column(cases: Sequence[Case], column: str, computed: Sequence[str] = ()) -> str:
     columns = sorted({name for case in cases for name in case.attributes}.union(computed))
-    key = column_key(column).replace("centre", "center")
+    key = column_key(column)
     if key not in columns:
         raise InputError(f"the data set has no column {column!r}; choose from {', '.join(columns)}")
     return key
