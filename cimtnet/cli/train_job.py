@@ -81,9 +81,13 @@ def recipe_of(config: dict[str, Any]) -> Recipe:
     require_same_kinds(read_conf(f"model/{model['name']}")["model"], model)
     require_same_kinds(read_conf("data/cubs") | {"root": None}, config["data"])
     require_same_kinds({"seed": 0}, config)
-    parts = {"augmentation": Augmentation, "optimiser": Optimiser, "phantoms": Phantoms}
+    parts = {
+        "augmentation": Augmentation(**model["augmentation"]),
+        "optimiser": Optimiser(**model["optimiser"]),
+        "phantoms": model["phantoms"] and Phantoms(**model["phantoms"]),
+    }
     recipe = Recipe(
-        Model(**model | {key: part(**model[key]) for key, part in parts.items()}),
+        Model(**model | parts),
         Budget(**{key: config["trainer"][key] for key in Budget.__annotations__}),
         config["seed"],
         [names] if isinstance(names, str) else names,

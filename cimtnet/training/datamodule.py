@@ -26,9 +26,11 @@ class Batches(Dataset):
     def __init__(self, model: Model, cases: Sequence[TracedCase], batch_size: int, seed: Sequence[int]) -> None:
         self.cases, self.batch_size, self.seed = cases, batch_size, seed
         self.stages, self.augment = build_stages(model), Augmenter(model.augmentation)
-        self.simulated = round(batch_size * model.phantoms.share) if cases else batch_size
-        count = model.phantoms.count if cases else model.phantoms.pretrain_count
-        self.phantoms = phantom_pool(seed[0], count) if self.simulated else []
+        self.simulated = 0
+        if phantoms := model.phantoms:
+            self.simulated = round(batch_size * phantoms.share) if cases else batch_size
+            count = (phantoms.count if cases else phantoms.pretrain_count) if self.simulated else 0
+            self.phantoms = phantom_pool(seed[0], count)
         self._kept: dict[int, Example] = {}
 
     def __getitem__(self, step: int) -> dict[str, Batch]:

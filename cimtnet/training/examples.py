@@ -15,7 +15,7 @@ from cimtnet.io.processes import cores
 
 # Keeps training phantoms apart from those that `cimtnet simulate` writes for any seed.
 _TRAINING_STREAM = 2**31
-_NO_ARTERY_EVERY = 12
+_NO_ARTERY_EVERY = 10
 
 
 class Labels(NamedTuple):
@@ -67,7 +67,9 @@ def phantom_pool(seed: int, count: int) -> list[Example]:
     """Simulated once, before the first step, so that no step waits for a phantom."""
 
     def make(index: int) -> Example:
-        phantom = simulate([seed, index, _TRAINING_STREAM], artery=(index + 1) % _NO_ARTERY_EVERY != 0)
+        artery = (index + 1) % _NO_ARTERY_EVERY != 0
+        # A vein alone is the scan most easily taken for an artery.
+        phantom = simulate([seed, index, _TRAINING_STREAM], artery=artery, vein=None if artery else index % 3 > 0)
         return Example(phantom.scan, phantom.wall, simulated=True)
 
     with ThreadPoolExecutor(min(cores(), 4)) as pool:

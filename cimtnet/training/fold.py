@@ -91,11 +91,12 @@ def train_fold(run: Run, index: int, data: Data, recipe: Recipe, hardware: Hardw
 def _pretrain(run: Run, recipe: Recipe, hardware: Hardware) -> Path | None:
     """Weights taught by phantoms alone, which every fold may therefore share."""
     phantoms = recipe.model.phantoms
-    if not phantoms.pretrain_steps:
+    if not (phantoms and phantoms.pretrain_steps):
         return None
     folder = run.folder / "pretraining"
     epochs = math.ceil(phantoms.pretrain_steps / _PRETRAINING_STEPS_AN_EPOCH)
-    budget = replace(recipe.budget, epochs=epochs, steps_per_epoch=phantoms.pretrain_steps // epochs)
+    steps = phantoms.pretrain_steps // epochs
+    budget = replace(recipe.budget, epochs=epochs, steps_per_epoch=steps, batch_size=phantoms.pretrain_batch_size)
     model = replace(recipe.model, optimiser=replace(recipe.model.optimiser, lr=phantoms.pretrain_lr))
     with claim(folder):
         if not (folder / "final.ckpt").exists():

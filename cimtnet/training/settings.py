@@ -35,6 +35,7 @@ class Phantoms:
     pretrain_count: int
     pretrain_steps: int
     pretrain_lr: float
+    pretrain_batch_size: int
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Model:
     sampling: dict[str, Any]
     augmentation: Augmentation
     optimiser: Optimiser
-    phantoms: Phantoms
+    phantoms: Phantoms | None
 
 
 @dataclass(frozen=True)

@@ -9,4 +9,4 @@ model:
   phantoms: { count: 300, pretrain_count: 300, pretrain_steps: 700 }
 trainer:
   epochs: 2
-  steps_per_epoch: 30
+  samples_per_image: 16

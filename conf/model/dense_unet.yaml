@@ -17,7 +17,7 @@ model:
     lr: 1.0e-3
     weight_decay: 0.01
     schedule: cosine
-  phantoms: { share: 0.0, count: 1000, pretrain_steps: 0, pretrain_count: 1000, pretrain_lr: 1.0e-3 }
+  phantoms: null # see ribbon.yaml
 
 trainer:
   epochs: 40

@@ -18,7 +18,7 @@ model:
     lr: 5.0e-3
     weight_decay: 0.0
     schedule: steps
-  phantoms: { share: 0.0, count: 1000, pretrain_steps: 0, pretrain_count: 1000, pretrain_lr: 5.0e-3 }
+  phantoms: null # see ribbon.yaml
 
 trainer:
   epochs: 150

@@ -5,28 +5,29 @@ model:
     min_confidence: 0.5 # where to stop tracing
   network:
     widths: [16, 32, 48, 64]
-  sampling:
-    thicken: 0.25 # the share of real strips whose media is widened
+  sampling: {}
   augmentation:
     rotation_deg: 12
     shear_deg: 5
     shift_mm: 3
-    depth_stretch: [0.72, 1.7]
+    depth_stretch: [0.72, 1.7] # narrower scores better on thin walls alone, but makes thick ones read thin
     photometric: true
   optimiser:
-    lr: 1.5e-3
+    lr: 2.0e-3
     weight_decay: 0.02
     schedule: cosine
   phantoms:
     share: 0.5 # of each batch, beside the data set's scans
-    count: 1500
-    pretrain_steps: 8000 # on phantoms alone, once for all folds
-    pretrain_count: 4000
-    pretrain_lr: 4.0e-3
+    count: 1000
+    pretrain_steps: 4500 # on phantoms alone, once for all folds
+    pretrain_count: 3000
+    pretrain_lr: 5.0e-3
+    pretrain_batch_size: 16
 
+# Brief, with large batches: shown each scan many more times, the network learns the reader's slips by heart.
 trainer:
-  epochs: 3
-  steps_per_epoch: 300
-  samples_per_image: 1 # sets the length of an epoch when steps_per_epoch is null
-  batch_size: 16
+  epochs: 2
+  steps_per_epoch: null
+  samples_per_image: 40 # sets the length of an epoch when steps_per_epoch is null
+  batch_size: 32
   patience: null

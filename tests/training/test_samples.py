@@ -68,7 +68,7 @@ def test_a_batch_depends_on_its_step_alone(cases):
 @pytest.mark.parametrize("experiment", sorted(path.stem for path in (CONF_DIR / "experiment").iterdir()))
 def test_every_experiment_lowers_its_loss(cases, experiment):
     torch.manual_seed(0)
-    model = recipe(f"experiment={experiment}", "model.phantoms.count=2").model
+    model = recipe(f"experiment={experiment}", "model.phantoms=null").model
     batches = Batches(model, cases, 2, (0, 0, 0))
     batch = batches[0]
     for name, network in build_networks(model.name, model.network | SMALL.get(model.name, {}), download=False).items():

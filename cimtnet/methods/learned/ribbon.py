@@ -45,9 +45,9 @@ def locate_grid(scan: Scan) -> Grid:
     )
 
 
-def cut_strip(scan: Scan, columns: Axis, middle_px: np.ndarray, offsets_mm: np.ndarray) -> np.ndarray:
+def cut_strip(scan: Scan, columns: Axis, middle_px: np.ndarray) -> np.ndarray:
     """The normalised strip whose columns are centred on `middle_px`."""
-    offsets_px = offsets_mm / scan.spacing.y_mm
+    offsets_px = STRIP_OFFSETS_MM / scan.spacing.y_mm
     return normalise(straighten_averaged(scan.pixels, columns, middle_px, offsets_px, _SAMPLES_A_STRIP_COLUMN))
 
 
@@ -69,7 +69,7 @@ class Ribbon(LearnedMethod):
         columns = Axis((middle.x[0] + middle.x[-1] - step_px * (count - 1)) / 2, step_px, count)
         x = columns.centres_px
         middle_px = np.interp(x, middle.x, middle.y)
-        li_mm, ma_mm, confidence = self.run("trace", cut_strip(scan, columns, middle_px, STRIP_OFFSETS_MM))
+        li_mm, ma_mm, confidence = self.run("trace", cut_strip(scan, columns, middle_px))
 
         located = np.interp(x, middle.x, presence) > _LOCATED
         usable = longest_run(ma_mm > li_mm + STRIP_ROW_MM)

@@ -1,7 +1,5 @@
 """Samples and losses for the two stages of ribbon."""
 
-from functools import partial
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -21,7 +19,8 @@ from cimtnet.networks.ribbon import Locate, Trace
 from cimtnet.training.examples import Example
 from cimtnet.training.stages.base import Batch, Sample, Stage
 
-_LOCATE_ROWS, _LOCATE_COLUMNS, _STRIP_COLUMNS = 144, 32, 40
+# About as wide as whole scans. Taught on narrow crops, the networks lean on the padding and read 15 µm thick.
+_LOCATE_ROWS, _LOCATE_COLUMNS, _STRIP_COLUMNS = 144, 40, 72
 _LOCATE_SIGMA_ROWS = 1.2
 _OFF_THE_WALL = 0.06
 # A reader's points scatter about the interface; a phantom's truth does not.
@@ -29,11 +28,8 @@ _SIGMA_MM = {"real": 0.075, "simulated": 0.045}
 _TRUSTED_WITHIN_MM = 0.25
 
 
-def build(*, thicken: float) -> dict[str, Stage]:
-    return {
-        "locate": Stage(_cut_overview, _locate_loss),
-        "trace": Stage(partial(_cut_strip, thicken=thicken), _trace_loss),
-    }
+def build() -> dict[str, Stage]:
+    return {"locate": Stage(_cut_overview, _locate_loss), "trace": Stage(_cut_strip, _trace_loss)}
 
 
 def _cut_overview(example: Example, rng: np.random.Generator) -> Sample:
@@ -62,7 +58,7 @@ def _locate_loss(network: Locate, batch: Batch) -> Tensor:
     return -_mean(likelihood, batch["known"])
 
 
-def _cut_strip(example: Example, rng: np.random.Generator, thicken: float) -> Sample:
+def _cut_strip(example: Example, rng: np.random.Generator) -> Sample:
     spacing = example.scan.spacing
     step_px = STRIP_COLUMN_MM / spacing.x_mm * rng.uniform(0.85, 1.15)
     centre = (example.random_column(rng) + example.random_column(rng)) / 2
@@ -74,18 +70,9 @@ def _cut_strip(example: Example, rng: np.random.Generator, thicken: float) -> Sa
         miss_mm += rng.choice([-1, -1, 1]) * rng.uniform(4, 12)
     middle_px = smooth(labels.middle, 3) + miss_mm / spacing.y_mm
     depths_mm = (np.stack([labels.li, labels.ma]) - middle_px) * spacing.y_mm
-
-    offsets_mm = STRIP_OFFSETS_MM
-    if not example.simulated and rng.random() < thicken and labels.known.any():
-        # Widen the media alone: the wall thickens as in disease, and its echoes keep their shape.
-        li, ma = np.median(depths_mm[:, labels.known > 0], axis=1)
-        source = np.array([-20, li + 0.55 * (ma - li), li + 0.9 * (ma - li), 20])
-        shown = source + rng.uniform(0, 1) ** 2 * 0.5 * np.array([-1, -1, 1, 1])
-        offsets_mm = np.interp(offsets_mm, shown, source)
-        depths_mm += (shown - source)[1:3, None]
     in_strip = (np.abs(depths_mm) < STRIP_OFFSETS_MM[-1]).all(axis=0)
     return {
-        "image": cut_strip(example.scan, columns, middle_px, offsets_mm)[None],
+        "image": cut_strip(example.scan, columns, middle_px)[None],
         "depths_mm": depths_mm,
         "visible": labels.visible * in_strip,
         "known": labels.known,
