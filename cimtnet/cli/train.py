@@ -63,7 +63,10 @@ def run(arguments: Sequence[str]) -> int:
         raise InputError(_explain(error, overrides)) from error
     if "launcher=joblib" in overrides and config.trainer.devices != 1:
         raise InputError("parallel jobs cannot each take several devices; drop launcher=joblib or trainer.devices")
-    folder = Path(config.out or Path("runs", setting_name(fixed) or config.model.name))
+    name = setting_name(fixed)
+    if setting_name(overrides) != name or "search" in map(key_of, overrides):
+        name = f"{name}-sweep".lstrip("-")  # holds run folders, so it must not be one
+    folder = Path(config.out or Path("runs", name or config.model.name))
     if sweeping:
         return _sweep(folder, overrides, fixed)
     from cimtnet.cli.train_job import train

@@ -123,8 +123,7 @@ def _is_done(journal: Journal, source: Source, stamp: str, job: Job) -> bool:
 
 @contextmanager
 def _open_results(out: Path, model: str, stamps: Mapping[str, str], overwrite: bool) -> Iterator[Journal]:
-    ours = (out / NAME).exists()
-    if not ours and any(not path.name.startswith(".") for path in out.glob("*")):
+    if any(out.glob("[!.]*")) and not (out / NAME).exists():
         raise InputError(f"{out} holds files that `cimtnet predict` did not write; choose a new or empty `out`")
     out.mkdir(parents=True, exist_ok=True)
     try:

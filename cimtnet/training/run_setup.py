@@ -81,7 +81,7 @@ def _fold_that_never_saw(init: Run, fold: Fold, locked: list[str], images: Mappi
 
 
 def open_or_create(folder: Path, config: dict[str, Any], data: Data) -> Run:
-    if folder.exists() and not Run.exists(folder) and not (folder / ".lock").exists() and any(folder.iterdir()):
+    if any(folder.glob("[!.]*")) and not (Run.exists(folder) or (folder / ".lock").exists()):
         raise InputError(f"{folder} holds other files and is not a run folder; choose another `out`")
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
