@@ -81,10 +81,11 @@ def recipe_of(config: dict[str, Any]) -> Recipe:
     require_same_kinds(read_conf(f"model/{model['name']}")["model"], model)
     require_same_kinds(read_conf("data/cubs") | {"root": None}, config["data"])
     require_same_kinds({"seed": 0}, config)
+    phantoms = model["phantoms"]
     parts = {
         "augmentation": Augmentation(**model["augmentation"]),
         "optimiser": Optimiser(**model["optimiser"]),
-        "phantoms": model["phantoms"] and Phantoms(**model["phantoms"]),
+        "phantoms": phantoms and Phantoms(**phantoms | {"augmentation": Augmentation(**phantoms["augmentation"])}),
     }
     recipe = Recipe(
         Model(**model | parts),

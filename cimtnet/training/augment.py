@@ -45,7 +45,7 @@ class Augmenter:
     def _draw_matrix(self, example: Example, rng: np.random.Generator) -> np.ndarray:
         settings, scan = self.settings, example.scan
         angle, shear = np.radians(rng.triangular(-1, 0, 1, 2) * (settings.rotation_deg, settings.shear_deg))
-        stretch = np.exp(rng.uniform(*np.log(settings.depth_stretch))) if rng.random() < 0.5 else 1.0
+        stretch = np.exp(rng.uniform(*np.log(settings.depth_stretch))) if rng.random() < settings.stretch_share else 1.0
         rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         in_mm = rotation @ [[1, np.tan(shear)], [0, 1]] @ np.diag([rng.choice([-1, 1]), stretch])
         spacing = np.array([scan.spacing.x_mm, scan.spacing.y_mm])

@@ -30,14 +30,14 @@ class Batches(Dataset):
         if phantoms := model.phantoms:
             self.simulated = round(batch_size * phantoms.share) if cases else batch_size
             count = (phantoms.count if cases else phantoms.pretrain_count) if self.simulated else 0
-            self.phantoms = phantom_pool(seed[0], count)
+            self.phantoms, self.augment_phantom = phantom_pool(seed[0], count), Augmenter(phantoms.augmentation)
         self._kept: dict[int, Example] = {}
 
     def __getitem__(self, step: int) -> dict[str, Batch]:
         rng = np.random.default_rng([*self.seed, step])
         examples = [self.phantoms[rng.integers(len(self.phantoms))] for _ in range(self.simulated)]
         examples += [self._real(int(rng.integers(len(self.cases)))) for _ in range(self.batch_size - self.simulated)]
-        examples = [self.augment(example, rng) for example in examples]
+        examples = [(self.augment_phantom if e.simulated else self.augment)(e, rng) for e in examples]
         batches = {}
         for name, stage in self.stages.items():
             samples = [stage.cut(example, rng) for example in examples]

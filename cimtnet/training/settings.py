@@ -13,6 +13,7 @@ class Augmentation:
     rotation_deg: float
     shear_deg: float
     shift_mm: float
+    stretch_share: float
     depth_stretch: list[float]
     photometric: bool
 
@@ -32,6 +33,7 @@ class Optimiser:
 class Phantoms:
     count: int
     share: float
+    augmentation: Augmentation
     pretrain_count: int
     pretrain_steps: int
     pretrain_lr: float

@@ -11,6 +11,7 @@ model:
     rotation_deg: 8
     shear_deg: 2
     shift_mm: 1.5
+    stretch_share: 0.5
     depth_stretch: [0.8, 1.4]
     photometric: true
   optimiser:

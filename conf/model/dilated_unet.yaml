@@ -12,6 +12,7 @@ model:
     rotation_deg: 5
     shear_deg: 2
     shift_mm: 1.5
+    stretch_share: 0.5
     depth_stretch: [1, 1]
     photometric: false
   optimiser:

@@ -2,7 +2,7 @@
 model:
   name: ribbon
   method:
-    min_confidence: 0.5 # where to stop tracing
+    min_confidence: 0.8 # where to stop tracing
   network:
     widths: [16, 32, 48, 64]
   sampling: {}
@@ -10,7 +10,9 @@ model:
     rotation_deg: 12
     shear_deg: 5
     shift_mm: 3
-    depth_stretch: [0.72, 1.7] # narrower scores better on thin walls alone, but makes thick ones read thin
+    # Always, and widely: a reader's tracings pull towards the usual thickness, and thick walls would read thin.
+    stretch_share: 1.0
+    depth_stretch: [0.65, 2.0]
     photometric: true
   optimiser:
     lr: 2.0e-3
@@ -19,6 +21,13 @@ model:
   phantoms:
     share: 0.5 # of each batch, beside the data set's scans
     count: 1000
+    augmentation:
+      rotation_deg: 12
+      shear_deg: 5
+      shift_mm: 3
+      stretch_share: 0.5
+      depth_stretch: [0.72, 1.7]
+      photometric: true
     pretrain_steps: 4500 # on phantoms alone, once for all folds
     pretrain_count: 3000
     pretrain_lr: 5.0e-3

@@ -35,7 +35,7 @@ def test_contours_follow_the_pixels_to_a_tenth_of_a_pixel(seed):
     line = 150.3 + 0.1 * (np.arange(400) - 200)
     pixels = (255 * np.exp(-0.5 * ((np.arange(300)[:, None] - line) / 2) ** 2)).round().astype(np.uint8)
     wall = Wall.from_depths(x, line[100:300], line[100:300] + 10, np.ones(200))
-    augment = Augmenter(Augmentation(12, 5, 2, [0.7, 1.7], photometric=False))
+    augment = Augmenter(Augmentation(12, 5, 2, 1.0, [0.7, 1.7], photometric=False))
     moved = augment(Example(Scan(pixels, Spacing(0.08, 0.05)), wall, False), np.random.default_rng(seed))
     columns = moved.scan.pixels[:, 170:230].astype(float)
     assert moved.labels(np.arange(170.0, 230)).li == pytest.approx(np.arange(300) @ columns / columns.sum(0), abs=0.1)

@@ -10,10 +10,11 @@ from cimtnet.core.measurement import THINNEST_MM
 from cimtnet.core.scan import Scan
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.imaging.grid import Axis
-from cimtnet.imaging.straighten import straighten_averaged
+from cimtnet.imaging.straighten import straighten, straighten_averaged
 from cimtnet.imaging.visibility import visible_stretch
 
 ROW_MM, COLUMN_MM = 0.04, 0.2
+_THICKEST_MM = 3.0
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,18 @@ class Zone:
             np.interp(x, centres, self.curve_px + (rows - self.edge) * ROW_MM / self.scan.spacing.y_mm)
             for rows in (np.minimum(li_rows, ma_rows - 1), ma_rows)
         )
-        return visible_stretch(self.scan, Wall.from_depths(x, li, ma))
+        wall = visible_stretch(self.scan, Wall.from_depths(x, li, ma))
+        if _misses_the_intima(self.scan, wall):
+            raise WallNotFoundError("a stronger echo runs above the traced LI; the wall may be too thick for this method")
+        return wall
+
+
+def _misses_the_intima(scan: Scan, wall: Wall) -> bool:
+    """Whether, on average along the wall, something between it and the lumen outshines its first echo."""
+    thickness_mm = float(np.median(wall.ma.y - wall.li.y)) * scan.spacing.y_mm
+    offsets_mm = np.arange(min(thickness_mm - _THICKEST_MM, -0.4), 0.25, 2 * ROW_MM)
+    profile = straighten(scan.pixels, wall.li.x[::4], wall.li.y[::4], offsets_mm / scan.spacing.y_mm).mean(axis=1)
+    return bool(profile[offsets_mm < -0.25].max() > profile[offsets_mm > 0].max())
 
 
 def rows(mm: float) -> int:
