@@ -9,6 +9,9 @@ from threading import Thread
 
 import cv2
 
+# Forking, where it is safe, spares each worker the imports.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+
 
 def cores() -> int:
     """The cores that this process may use."""
@@ -27,9 +30,8 @@ def leave_with_parent() -> None:
 
 
 def process_pool(workers: int, *, fresh: bool = False) -> ProcessPoolExecutor:
-    """Forked where that is safe, which spares each worker the imports. CUDA needs `fresh` ones."""
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" and not fresh else "spawn")
-    return ProcessPoolExecutor(workers, context, _start_worker)
+    """Workers that use CUDA must be `fresh`."""
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn" if fresh else START_METHOD), _start_worker)
 
 
 def _start_worker() -> None:

@@ -12,6 +12,7 @@ from pytorch_lightning import LightningDataModule, Trainer
 from torch.utils.data import DataLoader, Dataset, Sampler
 
 from cimtnet.datasets.checks import TracedCase
+from cimtnet.io.processes import START_METHOD
 from cimtnet.training.augment import Augmenter
 from cimtnet.training.examples import Example, phantom_pool
 from cimtnet.training.settings import Model
@@ -89,6 +90,7 @@ class ScanDataModule(LightningDataModule):
             sampler=_NextSteps(self.trainer, self.steps),
             num_workers=self.workers,
             persistent_workers=self.workers > 0,
+            multiprocessing_context=START_METHOD if self.workers else None,  # joblib changes the default
             worker_init_fn=_one_thread,
             generator=torch.Generator(),  # or starting workers would draw from dropout's stream
         )

@@ -81,10 +81,10 @@ def _fold_that_never_saw(init: Run, fold: Fold, locked: list[str], images: Mappi
 
 
 def open_or_create(folder: Path, config: dict[str, Any], data: Data) -> Run:
-    if any(folder.glob("[!.]*")) and not (Run.exists(folder) or (folder / ".lock").exists()):
-        raise InputError(f"{folder} holds other files and is not a run folder; choose another `out`")
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
+        if not Run.exists(folder) and {path.name for path in folder.glob("[!.]*")} - {"splits.json"}:
+            raise InputError(f"{folder} holds other files and is not a run folder; choose another `out`")
         run = Run(folder) if Run.exists(folder) else Run.create(folder, config, data.splits)
         if changes := [*_config_changes(run.config, config), *_data_changes(run.splits, data.splits)]:
             listed = "".join(f"\n  {change}" for change in changes)

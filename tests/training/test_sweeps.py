@@ -17,7 +17,9 @@ def sweep(data, out, *options):
 
 def test_a_failed_job_costs_no_other_and_the_ranking_names_it(phantoms, tmp_path):
     out = tmp_path / "Zoë's sweep [1]"
-    done = sweep(phantoms, out, "launcher=joblib", "model.optimiser.lr=1e30,1e-5", "fold=0,1", "seed=0,1")
+    done = sweep(
+        phantoms, out, "launcher=joblib", "model.optimiser.lr=1e30,1e-5", "fold=0,1", "seed=0,1", "trainer.workers=1"
+    )
     assert done.returncode == 1, done.stderr
     assert "4 of 8 jobs failed" in done.stderr
     assert Run(out / "model.optimiser.lr=1e-05,seed=1").finished_folds() == [0, 1]

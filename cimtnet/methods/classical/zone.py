@@ -70,7 +70,9 @@ class Zone:
         )
         wall = visible_stretch(self.scan, Wall.from_depths(x, li, ma))
         if _misses_the_intima(self.scan, wall):
-            raise WallNotFoundError("a stronger echo runs above the traced LI; the wall may be too thick for this method")
+            raise WallNotFoundError(
+                "a stronger echo runs above the traced LI; the wall may be too thick for this method"
+            )
         return wall
 
 
