@@ -14,7 +14,8 @@ from cimtnet.core.wall import Wall
 
 MIN_LENGTH_MM = 1.0
 SEGMENT_MM = 10.0
-LOW_CONFIDENCE = 0.85
+# Ribbon has already dropped the columns that it doubts, so the mean of the rest is high.
+LOW_CONFIDENCE = 0.97
 COARSE_MM_PER_PX = 0.12
 THINNEST_MM = 0.25
 # Mannheim consensus: plaque stands 0.5 mm or 50% above its surroundings, or is over 1.5 mm thick.
