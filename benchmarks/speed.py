@@ -51,7 +51,7 @@ def write_files(folder, count, suffixes, broken_every=0):
     for index in range(count):
         original = originals[index % len(originals)]
         path = folder / f"{index:05d}{original.suffix}"
-        if broken_every and index % broken_every == broken_every - 1:
+        if broken_every and index % broken_every == index // broken_every % len(suffixes):
             path.write_bytes(original.read_bytes()[: index % 3000])
         else:
             path.hardlink_to(original)
@@ -116,7 +116,7 @@ class Benchmark:
             process.kill()
         self.show("  the second half, after kill -9", *run_command(*options, f"out={killed}"))
         first, second = ((out / "measurements.csv").read_text() for out in (whole, killed))
-        print(f"  {first.count(chr(10)) - 1} rows, {first.count('damaged')} damaged, same table: {first == second}")
+        print(f"  {first.count(chr(10)) - 1} rows, {first.count(',refused,')} refused, same table: {first == second}")
 
     def published(self):
         """The full-size dilated UNet on the windows that a trained one chooses; weights do not change its time."""

@@ -26,14 +26,16 @@ def shows_wall(scan: Scan, wall: Wall) -> np.ndarray:
         for contour, offsets in ((wall.li, _LUMEN_MM), (wall.ma, _ADVENTITIA_MM))
     )
     contrast = adventitia - lumen
-    lit = (contrast > max(_MIN_CONTRAST, _FADED * np.quantile(contrast, 0.8))) & (adventitia > _MIN_RATIO * lumen)
+    lit = (contrast > max(_MIN_CONTRAST, _FADED * np.sort(contrast)[len(x) * 4 // 5])) & (
+        adventitia > _MIN_RATIO * lumen
+    )
     return lit & (wall.li.y + _LUMEN_MM[0] / spacing.y_mm > 0) & (wall.ma.y < scan.height - 1)
 
 
 def visible_stretch(scan: Scan, wall: Wall, usable: np.ndarray | bool = True) -> Wall:
     """The longest stretch that shows a wall, is `usable`, and has not tapered away."""
     thickness = wall.ma.y - wall.li.y
-    good = shows_wall(scan, wall) & usable & (thickness > _TAPERED * np.quantile(thickness, 0.4))
+    good = shows_wall(scan, wall) & usable & (thickness > _TAPERED * np.sort(thickness)[len(thickness) * 2 // 5])
     x = wall.li.x[longest_run(good, bridge=int(_GAP_MM / scan.spacing.x_mm))]
     if len(x) * scan.spacing.x_mm < MIN_STRETCH_MM:
         raise WallNotFoundError(f"no far wall is visible for {MIN_STRETCH_MM:g} mm or more")

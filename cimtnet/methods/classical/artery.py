@@ -75,20 +75,16 @@ def _snap_to_adventitia(scan: Scan, line: Contour) -> Contour:
     rise *= np.exp(-np.maximum(_SNAP_MM, 0) / 5, dtype=np.float32)[:, None]
     merit = np.sqrt(rise / (rise.max(axis=0).mean() + np.float32(1)))
     _, rows = best_path(merit, 2, 0.05, False)
+
+    def typical(image: np.ndarray, path: np.ndarray) -> float:
+        return np.sort(image[np.maximum(path, 0), x])[count // 2]
+
     # A bright intima can still win. Then only lumen lies above the path, and a brighter band below it.
-    depth = np.arange(len(strip))[:, None]
-    _, deeper = best_path(np.where(depth > rows + 3, merit, np.float32(-1)), 2, 0.05, False)
-    lumen, above, first, second = (
-        np.median(image[path.clip(0), x])
-        for image, path in (
-            (below, rows - 20),
-            (band_mean(strip, -9, -3), rows),
-            (below, rows),
-            (below, deeper),
-        )
-    )
-    if above - lumen < 0.05 * (first - lumen) and second > 1.1 * first and merit[deeper, x].mean() > 0.5:
-        rows = deeper
+    lumen, band = typical(below, rows - 20), typical(below, rows)
+    if typical(band_mean(strip, -9, -3), rows) - lumen < 0.05 * (band - lumen):
+        _, deeper = best_path(np.where(np.arange(len(strip))[:, None] > rows + 3, merit, -1), 2, 0.05, False)
+        if typical(below, deeper) > 1.1 * band and merit[deeper, x].mean() > 0.5:
+            rows = deeper
     return Contour(columns.centres_px, smooth(curve + _SNAP_MM[rows] / scan.spacing.y_mm, 1.5))
 
 

@@ -12,6 +12,7 @@ from cimtnet.methods.classical.artery import band_mean, coarse_picture, recognis
 
 _CANDIDATES = 3
 _LEAST_STEP = 0.17
+_WORTH_A_LOOK = 0.08
 _CLEARED_ROWS = np.arange(-10, 11)[:, None]
 
 
@@ -29,10 +30,13 @@ def _steps_out_of_the_dark(picture: np.ndarray, grid: Grid) -> Iterator[Contour]
     )
     merit = (below - 0.75 * above - 0.25 * just_above) / (below + 2 * above + 40) - np.float32(_LEAST_STEP)
     merit[: min(15, len(merit) // 4)] = -1
+    best = 0.0
     for _ in range(_CANDIDATES):
         first, rows = best_path(merit, 2, 0.02, True)
-        if len(rows) < 3:
-            return
         columns = first + np.arange(len(rows))
+        total = float(merit[rows, columns].sum())
+        best = max(best, total)
+        if len(rows) < 3 or total < _WORTH_A_LOOK * best:
+            return
         yield Contour(grid.columns.to_scan(columns), grid.rows.to_scan(rows))
         merit[np.clip(rows + _CLEARED_ROWS, 0, len(merit) - 1), columns] = -1
