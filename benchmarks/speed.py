@@ -188,7 +188,7 @@ class Benchmark:
                 )
 
     def study(self):
-        """On the CUBS stand-in: the start of training, and the report on the technical archive once and ten times over."""
+        """On the CUBS stand-in: the start of training, and the report at one and ten times its size."""
         if not self.standin:
             return
         for attempt_name in ("first", "second"):

@@ -35,5 +35,5 @@ def wall_from_map(probability: np.ndarray, grid: Grid) -> Wall:
     whole = np.arange(np.ceil(x[0]), np.floor(x[-1]) + 1)
     if len(whole) < 2:
         raise WallNotFoundError("the network sees no wall")
-    depths = crossing(top, -1), crossing(bottom, 1), probability[(top + bottom) // 2, columns]
+    depths = crossing(top, -1), crossing(bottom, 1)
     return Wall.from_depths(whole, *(np.interp(whole, x, values) for values in depths))
