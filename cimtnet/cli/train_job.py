@@ -78,7 +78,8 @@ def recipe_of(config: dict[str, Any]) -> Recipe:
     """Builds what is cheap to build, so that a wrong value is refused before anything is written."""
     model, names = config["model"], config["baselines"]
     model_class(model["name"])
-    require_same_kinds(read_conf(f"model/{model['name']}")["model"], model)
+    optional = {} if model["phantoms"] else {"phantoms": None}
+    require_same_kinds(read_conf(f"model/{model['name']}")["model"] | optional, model)
     require_same_kinds(read_conf("data/cubs") | {"root": None}, config["data"])
     require_same_kinds({"seed": 0}, config)
     phantoms = model["phantoms"]

@@ -44,7 +44,8 @@ def wandb_run(folder: Path, mode: str, **arguments: Any) -> Iterator[Any]:
     folder.mkdir(parents=True, exist_ok=True)
     # The console and the system's description would carry file paths, and with them patients' names.
     settings = wandb.Settings(silent=mode != "online", console="off", x_disable_meta=True, disable_git=True)
-    run = wandb.init(dir=folder, mode=mode, settings=settings, **arguments)  # type: ignore[arg-type]
+    # Absolute, as wandb's service may have been started by a process in another folder.
+    run = wandb.init(dir=folder.resolve(), mode=mode, settings=settings, **arguments)  # type: ignore[arg-type]
     exit_code = 1
     try:
         yield run

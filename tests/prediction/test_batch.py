@@ -169,8 +169,9 @@ def test_a_full_disk_stops_the_batch_with_a_remedy(tmp_path, monkeypatch, capsys
 
 def test_the_review_page_puts_doubt_first_and_keeps_names_as_text(tmp_path):
     picture(tmp_path / "a good one.png")
-    picture(tmp_path / "z<b>#1.png", PIXELS[:, 250:380])
-    measure(tmp_path, tmp_path / "out", "mm_per_px=0.06")
+    picture(tmp_path / "z<b>#1.png")
+    (tmp_path / "m.csv").write_text("path,left_px,right_px\na good one.png,,\nz<b>#1.png,250,380\n")
+    measure(tmp_path / "m.csv", tmp_path / "out", "mm_per_px=0.06")
     page = (tmp_path / "out" / "review.html").read_text()
     assert page.index("z&lt;b&gt;#1") < page.index("a good one")
     assert 'src="overlays/z%3Cb%3E%231.png"' in page
