@@ -20,6 +20,7 @@ STRIP_ROW_MM, STRIP_COLUMN_MM, STRIP_ROWS = 0.06, 0.5, 96
 STRIP_OFFSETS_MM = (np.arange(STRIP_ROWS) - (STRIP_ROWS - 1) / 2) * STRIP_ROW_MM
 # The networks halve the rows four times and the columns three times.
 _ROW_MULTIPLE, _COLUMN_MULTIPLE = 16, 8
+_FEWEST_CELLS = 32  # a narrower picture is padded: the network has met none, and misses the artery in it
 _SAMPLES_A_STRIP_COLUMN = 4
 _RIDGE_PROBABILITY = 0.02
 _LOCATED = 0.2
@@ -36,7 +37,7 @@ def normalise(image: np.ndarray) -> np.ndarray:
 
 def locate_grid(scan: Scan) -> Grid:
     def axis(size_px: int, step_px: float, multiple: int) -> Axis:
-        count = multiple * math.ceil(size_px / step_px / multiple)
+        count = max(multiple * math.ceil(size_px / step_px / multiple), _FEWEST_CELLS)
         return Axis((size_px - 1 - step_px * (count - 1)) / 2, step_px, count)
 
     return Grid(
