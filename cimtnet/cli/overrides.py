@@ -41,6 +41,18 @@ def fixed_overrides(overrides: Sequence[str]) -> list[str]:
     return [override for override in overrides if not parser.parse_override(override).is_sweep_override()]
 
 
+def first_job(overrides: Sequence[str]) -> list[str]:
+    """The overrides with the first value of each listed sweep: composing them finds a typo before any job starts."""
+    parsed = zip(overrides, OverridesParser.create().parse_overrides(list(overrides)), strict=True)
+    return [
+        f"{override.get_key_element()}={next(iter(override.sweep_string_iterator()))}"
+        if override.is_sweep_override()
+        else typed
+        for typed, override in parsed
+        if override.is_choice_sweep() or not override.is_sweep_override()
+    ]
+
+
 def setting_name(overrides: Sequence[str]) -> str:
     """A readable folder name, the same in any order of the overrides, and different for different ones."""
     named = [o for o in overrides if not any(re.match(rf"{skip}\b", key_of(o)) for skip in _NOT_IN_NAMES)]

@@ -18,10 +18,9 @@ overwrite=   true replaces the results in `out`
 device=      auto, cpu, cuda or eager;  workers= how many processes
 """
 
+import json
 import sys
 from collections.abc import Sequence
-
-import yaml
 
 from cimtnet.cli.options import Option, as_list, as_path, boolean, one_of, read_options, whole
 from cimtnet.core.scan import Region
@@ -42,6 +41,13 @@ def _region(text: str) -> Region | str | None:
     return Region(*_whole_numbers(text))
 
 
+def _parameter(text: str) -> object:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text  # the method's own check then says what it expects
+
+
 _OPTIONS: dict[str, Option] = {
     "input": as_path,
     "out": as_path,
@@ -52,7 +58,7 @@ _OPTIONS: dict[str, Option] = {
     "contours": as_path,
     "folds": _whole_numbers,
     "fold": _whole_numbers,
-    "method.*": yaml.safe_load,
+    "method.*": _parameter,
     "overlays": boolean,
     "overwrite": boolean,
     "device": one_of(DEVICES),

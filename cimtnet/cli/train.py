@@ -31,7 +31,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
-from cimtnet.cli.overrides import fixed_overrides, key_of, quote_paths, setting_name
+from cimtnet.cli.overrides import first_job, fixed_overrides, key_of, quote_paths, setting_name
 from cimtnet.core.errors import CimtError, InputError, TrainingError
 from cimtnet.evaluation.sweeps import LAUNCHES
 from cimtnet.io.conf import CONF_DIR
@@ -58,7 +58,7 @@ def run(arguments: Sequence[str]) -> int:
         if len(fixed) < len(overrides) and not sweeping:
             raise InputError("several values make a sweep; add -m, or write a list as [a,b]")
         with hydra.initialize_config_dir(str(CONF_DIR), version_base="1.3"):
-            config = hydra.compose("train", fixed)
+            config = hydra.compose("train", first_job(overrides))
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(_explain(error, overrides)) from error
     if "launcher=joblib" in overrides and config.trainer.devices != 1:

@@ -23,6 +23,8 @@ from tests.support import cimtnet
         ("train trainer.epocs=3", "epochs"),
         ("train trainer.epochs=many", "whole number"),
         ("train model.optimiser.lr=fast", "give a value like"),
+        ("train -m trainer.epocs=1,2", "epochs"),
+        ("predict input=DATA method.min_confidence=[", "give a value like"),
         ("train fold=0,1", "add -m"),
         ("train data.root=DATA fold=7", "choose from 0, 1, 2, 3, 4"),
         ("train data.root=DATA baselines=[calx]", "calex"),

@@ -28,6 +28,7 @@ _USUAL_GROUPS = {"morphology": "morphology", "snr": "SNR class", "center": "cent
 _MOST_BOXES = 12
 _WORST = 3
 _DPI = 170
+_WRITTEN = ("index.html", "tables", "figures", "scores.csv", "images.csv")
 _MARK = ".cimtnet-report"
 
 
@@ -60,7 +61,7 @@ def write_report(
 
     `runs` add their training curves, `groups` are more columns to group by, and `where` filters the images.
     """
-    if not (folder / _MARK).exists() and any(folder.glob("*")):
+    if not (folder / _MARK).exists() and any((folder / name).exists() for name in _WRITTEN):
         raise InputError(f"{folder} holds files that are not a report; choose a new or empty `out`")
     groupings = _USUAL_GROUPS | {require_column(cases, g, list(_USUAL_GROUPS)): g for g in groups}
     chosen = filter_cases(cases, where or {})
