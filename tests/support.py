@@ -2,13 +2,13 @@
 
 import csv
 import subprocess
-import sys
 
 import numpy as np
 from pydicom import Dataset
 from pydicom.dataset import FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, UltrasoundImageStorage, generate_uid
 
+from benchmarks.timing import command
 from cimtnet.cli.main import main
 from cimtnet.datasets.phantoms.phantom import simulate
 
@@ -22,10 +22,6 @@ QUICK = [
 
 def cimtnet(*arguments):
     return main([str(argument) for argument in arguments])
-
-
-def command(*arguments):
-    return [sys.executable, "-m", "cimtnet", *map(str, arguments)]
 
 
 def in_subprocess(*arguments, **options):

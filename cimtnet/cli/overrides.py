@@ -18,15 +18,15 @@ def key_of(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
 
 
+def quoted(path: object) -> str:
+    return QuotedString(str(path).replace("${", "\\${"), Quote.single).with_quotes()
+
+
 def quote_paths(argument: str, sweeping: bool) -> str:
     """Hydra's grammar rejects ordinary paths. In a sweep, commas separate inputs that do not exist as typed."""
     key, _, value = argument.partition("=")
     if key not in _PATHS or value in ("", "null"):
         return argument
-
-    def quoted(path: object) -> str:
-        return QuotedString(str(path).replace("${", "\\${"), Quote.single).with_quotes()
-
     paths = as_paths(value) if key == "data.root" else [as_path(value)]
     if len(paths) > 1:
         return f"{key}=[{','.join(map(quoted, paths))}]"

@@ -31,7 +31,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
-from cimtnet.cli.overrides import first_job, fixed_overrides, key_of, quote_paths, setting_name
+from cimtnet.cli.overrides import first_job, fixed_overrides, key_of, quote_paths, quoted, setting_name
 from cimtnet.core.errors import CimtError, InputError, TrainingError
 from cimtnet.evaluation.sweeps import LAUNCHES
 from cimtnet.io.conf import CONF_DIR
@@ -57,8 +57,7 @@ def run(arguments: Sequence[str]) -> int:
         fixed = fixed_overrides(overrides)
         if len(fixed) < len(overrides) and not sweeping:
             raise InputError("several values make a sweep; add -m, or write a list as [a,b]")
-        with hydra.initialize_config_dir(str(CONF_DIR), version_base="1.3"):
-            config = hydra.compose("train", first_job(overrides))
+        config = _compose(first_job(overrides))
     except (HydraException, OmegaConfBaseException) as error:
         raise InputError(_explain(error, overrides)) from error
     if "launcher=joblib" in overrides and config.trainer.devices != 1:
@@ -75,6 +74,11 @@ def run(arguments: Sequence[str]) -> int:
     return 0
 
 
+def _compose(overrides: list[str]) -> DictConfig:
+    with hydra.initialize_config_dir(str(CONF_DIR), version_base="1.3"):
+        return hydra.compose("train", overrides)
+
+
 def _check_plugins(overrides: Sequence[str], sweeping: bool) -> None:
     for override, plugin in _EXTRAS.items():
         if override in overrides and not sweeping:
@@ -86,8 +90,7 @@ def _check_plugins(overrides: Sequence[str], sweeping: bool) -> None:
 
 def _explain(error: Exception, overrides: Sequence[str]) -> str:
     """Hydra's complaint in one line, with the valid choices."""
-    with hydra.initialize_config_dir(str(CONF_DIR), version_base="1.3"):
-        defaults = hydra.compose("train")
+    defaults = _compose([])
     groups = {
         group.name: sorted(p.stem for p in group.glob("*.yaml")) for group in CONF_DIR.iterdir() if group.is_dir()
     }
@@ -137,8 +140,7 @@ class _SweepJob:
 def _sweep(folder: Path, overrides: list[str], fixed: list[str]) -> int:
     launch = folder / LAUNCHES / uuid.uuid4().hex[:12]
     job = _SweepJob(folder, launch, frozenset(map(key_of, fixed)))
-    where = quote_paths(f"out={launch}", sweeping=False).replace("out=", "hydra.sweep.dir=", 1)
-    _hydra_main(lambda config: job(config), ["-m", *overrides, where])
+    _hydra_main(lambda config: job(config), ["-m", *overrides, f"hydra.sweep.dir={quoted(launch)}"])
     notes = [read_json(path) for path in sorted(launch.glob("job-*.json"))]
     if failed := [note for note in notes if note["error"]]:
         listed = "".join(f"\n  {note['job']}: {note['error']}" for note in failed)

@@ -12,6 +12,8 @@ from cimtnet.core.errors import InputError
 
 MODES = ("offline", "online", "disabled")
 
+os.environ.setdefault("WANDB_ERROR_REPORTING", "false")  # before anything here imports wandb
+
 
 def check_mode(mode: str) -> None:
     if mode not in MODES:
@@ -28,7 +30,6 @@ def _has_key() -> bool:
         return True
     from wandb import setup
 
-    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     with suppress(OSError, netrc.NetrcParseError):
         host = urlsplit(setup().settings.base_url).netloc
         return netrc.netrc(os.environ.get("NETRC")).authenticators(host) is not None
@@ -38,7 +39,6 @@ def _has_key() -> bool:
 @contextmanager
 def wandb_run(folder: Path, mode: str, **arguments: Any) -> Iterator[Any]:
     """A run stored under `folder`, closed on the way out and marked as failed after an error."""
-    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     import wandb
 
     folder.mkdir(parents=True, exist_ok=True)

@@ -130,23 +130,21 @@ def _open_results(out: Path, model: str, stamps: Mapping[str, str], overwrite: b
         lock = FileLock(out / ".lock", timeout=2).acquire()
     except Timeout:
         raise InputError(f"{out}: another command is writing there; wait for it, or choose another `out`") from None
-    with lock:
+    with lock, closing(Journal(out)) as journal:
         other_model = (out / HEADER).exists() and read_header(out)["model"] != model
-        with closing(Journal(out)) as journal:
-            measured = {name: entry.stamp for name, entry in journal.entries.items() if entry.measured}
+        measured = {name: entry.stamp for name, entry in journal.entries.items() if entry.measured}
         changed = [name for name, stamp in measured.items() if stamps.get(name) != stamp]
         if not overwrite and (changed or (measured and other_model)):
             what = "another model" if other_model else f"other files or settings ({len(changed)}, such as {changed[0]})"
             raise InputError(f"{out} holds results from {what}; choose another `out`, or add overwrite=true")
         if overwrite or other_model:
-            _clear(out)
-        with closing(Journal(out)) as journal:
-            write_header(out, model)
-            yield journal
+            journal.clear()
+            _remove_outputs(out)
+        write_header(out, model)
+        yield journal
 
 
-def _clear(out: Path) -> None:
-    (out / NAME).write_bytes(b"")
+def _remove_outputs(out: Path) -> None:
     for pattern in ("measurements.csv", "timings.csv", "loops.csv", "participants.csv", "review*.html"):
         for path in out.glob(pattern):
             path.unlink()

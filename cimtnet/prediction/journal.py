@@ -36,6 +36,10 @@ class Journal:
     def close(self) -> None:
         self._file.close()
 
+    def clear(self) -> None:
+        self._file.truncate(0)
+        self.entries.clear()
+
     def add(self, stamp: str, rows: list[dict[str, Any]]) -> None:
         offset = self._file.seek(0, 2)
         self._file.write(json.dumps([stamp, rows]).encode() + b"\n")

@@ -21,19 +21,18 @@ def measure_files(
     method: Method | None, loading: dict[str, Any], job: Job, sources: Sequence[Source], workers: int
 ) -> Iterator[Rows]:
     """The rows of each source. Workers load their own copy of `method` with the arguments in `loading`."""
-    fresh = loading["device"] != "cpu"
     size = min(max(len(sources) // (16 * workers), 1), _MAX_CHUNK)
     done = 0
     while done < len(sources):
         try:
-            for rows in _in_order(loading, job, sources[done:], workers, size, fresh):
+            for rows in _in_order(loading, job, sources[done:], workers, size):
                 done += 1
                 yield rows
         except BrokenProcessPool:
             # Any file in flight may be the cause, so each gets a process to itself.
             for source in sources[done : done + (2 * workers + 1) * size]:
                 try:
-                    (rows,) = _in_order(loading, job, [source], 1, 1, fresh)
+                    (rows,) = _in_order(loading, job, [source], 1, 1)
                 except BrokenProcessPool:
                     reason = f"{source.path}: reading it crashed the decoder or ran out of memory; export it again"
                     rows = refused_rows(method, source, reason)
@@ -41,10 +40,8 @@ def measure_files(
                 yield rows
 
 
-def _in_order(
-    loading: dict[str, Any], job: Job, sources: Sequence[Source], workers: int, size: int, fresh: bool
-) -> Iterator[Rows]:
-    with process_pool(workers, fresh=fresh) as pool:
+def _in_order(loading: dict[str, Any], job: Job, sources: Sequence[Source], workers: int, size: int) -> Iterator[Rows]:
+    with process_pool(workers, fresh=loading["device"] != "cpu") as pool:
         waiting: deque[Future[list[Rows]]] = deque()
         for start in range(0, len(sources), size):
             waiting.append(pool.submit(_measure_chunk, loading, job, sources[start : start + size]))

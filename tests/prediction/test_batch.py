@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.timing import command
 from cimtnet import predict
 from cimtnet.prediction import journal, measure_file
-from tests.support import PATIENT_NAME, cimtnet, command, dicom, plain_phantom, save, table, ultrasound_region
+from tests.support import PATIENT_NAME, cimtnet, dicom, plain_phantom, save, table, ultrasound_region
 
 PIXELS = plain_phantom(seed=2).scan.pixels
 

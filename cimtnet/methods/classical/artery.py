@@ -40,6 +40,11 @@ def coarse_picture(scan: Scan, window: tuple[slice, slice]) -> tuple[np.ndarray,
     return grid.sample(scan.pixels), grid
 
 
+def too_shallow(picture: np.ndarray) -> slice:
+    """The top rows of a coarse picture, where a line has no room for a lumen above it."""
+    return slice(0, min(15, len(picture) // 4))
+
+
 def band_mean(image: np.ndarray, first: int, last: int) -> np.ndarray:
     """At each pixel, the mean of the rows from `first` to `last` below it; negative is above."""
     reach = max(abs(first), abs(last))

@@ -13,7 +13,7 @@ from cimtnet.core.wall import Contour, Wall
 from cimtnet.imaging.paths import link_points
 from cimtnet.imaging.peaks import local_maxima
 from cimtnet.imaging.straighten import smooth
-from cimtnet.methods.classical.artery import band_mean, coarse_picture, recognise_artery, strongest_lines
+from cimtnet.methods.classical.artery import band_mean, coarse_picture, recognise_artery, strongest_lines, too_shallow
 from cimtnet.methods.classical.zone import COLUMN_MM, ROW_MM, Zone, rows
 
 _ROUNDS = 8
@@ -50,7 +50,7 @@ class Calex(Method):
         above = band_mean(picture, -19, -5)
         contrast = (picture - above) / (picture + 2 * above + 40)
         seeds = local_maxima(picture) & (contrast > self.seed_contrast)
-        seeds[: min(15, len(seeds) // 4)] = False
+        seeds[too_shallow(picture)] = False
         return strongest_lines(link_points(seeds, 2.2, 5), contrast, grid)
 
     def _detect_lumen(self, image: np.ndarray) -> np.ndarray:

@@ -18,6 +18,7 @@ from cimtnet.methods.classical.artery import (
     coarse_picture,
     recognise_artery,
     strongest_lines,
+    too_shallow,
 )
 from cimtnet.methods.classical.zone import ROW_MM, Zone, rows
 
@@ -71,7 +72,7 @@ class DualSnakes(Method):
         blurred = cv2.GaussianBlur(picture, (0, 0), sigmaX=1.5, sigmaY=self.adventitia_scale_mm / COARSE_ROW_MM)
         strength = np.gradient(blurred, axis=0) / (band_mean(picture, -18, -5) + 12)
         points = local_maxima(strength) & (strength > 0.08)
-        points[: min(15, len(points) // 4)] = False
+        points[too_shallow(picture)] = False
         lines = link_points(points, 2.2, 5)
         return recognise_artery(scan, strongest_lines(lines, np.sqrt(strength.clip(0)), grid))
 

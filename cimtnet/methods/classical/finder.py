@@ -8,7 +8,7 @@ from cimtnet.core.scan import Region, Scan
 from cimtnet.core.wall import Contour
 from cimtnet.imaging.grid import Grid
 from cimtnet.imaging.paths import best_path
-from cimtnet.methods.classical.artery import band_mean, coarse_picture, recognise_artery
+from cimtnet.methods.classical.artery import band_mean, coarse_picture, recognise_artery, too_shallow
 
 _CANDIDATES = 3
 _LEAST_STEP = 0.17
@@ -29,7 +29,7 @@ def _steps_out_of_the_dark(picture: np.ndarray, grid: Grid) -> Iterator[Contour]
         band_mean(picture, -18, -4),
     )
     merit = (below - 0.75 * above - 0.25 * just_above) / (below + 2 * above + 40) - np.float32(_LEAST_STEP)
-    merit[: min(15, len(merit) // 4)] = -1
+    merit[too_shallow(picture)] = -1
     best = 0.0
     for _ in range(_CANDIDATES):
         first, rows = best_path(merit, 2, 0.02, True)

@@ -41,8 +41,8 @@ class Zone:
         step_px = COLUMN_MM / scan.spacing.x_mm
         columns = Axis(adventitia.x[0], step_px, int(np.ptp(adventitia.x) / step_px) + 1)
         curve = np.interp(columns.centres_px, adventitia.x, adventitia.y)
-        edge = round(above_mm / ROW_MM)
-        offsets_mm = np.arange(-edge, round(below_mm / ROW_MM) + 1) * ROW_MM
+        edge = rows(above_mm)
+        offsets_mm = np.arange(-edge, rows(below_mm) + 1) * ROW_MM
         strip = straighten_averaged(scan.pixels, columns, curve, offsets_mm / scan.spacing.y_mm, 3)
         profile = strip.mean(axis=1)
         dark, bright = profile[:edge].min(), profile[edge:].max()
@@ -65,8 +65,8 @@ class Zone:
         centres = self.columns.centres_px
         x = np.arange(np.ceil(centres[0]), np.floor(centres[-1]) + 1)
         li, ma = (
-            np.interp(x, centres, self.curve_px + (rows - self.edge) * ROW_MM / self.scan.spacing.y_mm)
-            for rows in (np.minimum(li_rows, ma_rows - 1), ma_rows)
+            np.interp(x, centres, self.curve_px + (depths - self.edge) * ROW_MM / self.scan.spacing.y_mm)
+            for depths in (np.minimum(li_rows, ma_rows - 1), ma_rows)
         )
         wall = visible_stretch(self.scan, Wall.from_depths(x, li, ma))
         if _misses_the_intima(self.scan, wall):
