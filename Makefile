@@ -35,6 +35,5 @@ wheel: setup
 # Needs the Cyprus frames in data/cyprus.
 ship: setup
 	$(BIN)/cimtnet train experiment=shipped out=runs/shipped
-	mkdir -p cimtnet/shipped/fold_0
-	cp runs/shipped/run.json runs/shipped/splits.json cimtnet/shipped/
-	cd runs/shipped/fold_0 && cp best.ckpt metrics.json *.onnx $(CURDIR)/cimtnet/shipped/fold_0/
+	rm -r cimtnet/shipped
+	$(BIN)/cimtnet export run=runs/shipped out=cimtnet/shipped trainable=true

@@ -123,17 +123,17 @@ class Benchmark:
         import torch
 
         from cimtnet.io.conf import read_conf
-        from cimtnet.methods.learned.dilated_unet import DilatedUNet
-        from cimtnet.methods.learned.onnx_runner import OnnxNetwork
+        from cimtnet.models.dilated_unet.method import DilatedUNet
+        from cimtnet.networks.building import rebuild_networks
         from cimtnet.networks.export import export_onnx
-        from cimtnet.networks.runner import TorchNetwork
-        from cimtnet.networks.weights import build_networks
+        from cimtnet.networks.onnx_runner import OnnxNetwork
+        from cimtnet.networks.torch_runner import TorchNetwork
 
         if not self.runs:
             return
         torch.set_num_threads(2)
         settings = read_conf("model/dilated_unet")["model"]
-        full = build_networks("dilated_unet", settings["network"], download=False).eval()["wall"]
+        full = rebuild_networks("dilated_unet", settings["network"]).eval()["wall"]
         export_onnx(full, np.zeros((1, 512, 128), np.float32), self.work / "full.onnx")
         forms = {
             "published": (TorchNetwork(full), 16),
@@ -174,7 +174,7 @@ class Benchmark:
         for name, (batch, steps, *options) in small.items():
             for precision in ("auto", "32-true"):
                 out = self.work / f"{name}-{precision}"
-                budget = ("trainer.epochs=2", f"trainer.steps_per_epoch={steps}", f"trainer.batch_size={batch}")
+                budget = ("trainer.max_epochs=2", f"trainer.steps_per_epoch={steps}", f"trainer.batch_size={batch}")
                 where = (f"data.root={data}", "data.split=all", f"out={out}", "logger=csv")
                 _, memory = run_command(
                     "train", f"experiment={name}", f"trainer.precision={precision}", *budget, *where, *options

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that a command pays only for what it runs.
 _EXPORTS = {
@@ -16,6 +16,10 @@ _EXPORTS = {
     "Spacing": "core.scan",
     "Wall": "core.wall",
     "WallNotFoundError": "core.errors",
+    "LearnedMethod": "methods.learned",
+    "Method": "core.method",
+    "export": "runs.export",
+    "train": "training.api",
     "load": "prediction.models",
     "measure_wall": "core.measurement",
     "predict": "prediction.batch",

@@ -3,6 +3,7 @@ defaults:
   - data: cubs
   - trainer: default
   - model: ribbon
+  - callbacks: null
   - logger: wandb
   - experiment: null
   - launcher: null
@@ -15,6 +16,29 @@ fold: null # null trains every fold
 seed: 0
 init: null # a run folder, or "default", whose weights to start from
 baselines: [] # classical methods scored beside the network
+
+paths:
+  output_dir: <fold> # for callbacks and loggers: becomes the fold's folder when that fold starts
+
+# Every fold has these. The groups of the same names add to them.
+callbacks:
+  best_checkpoint:
+    _target_: pytorch_lightning.callbacks.ModelCheckpoint
+    monitor: val/cimt_error_um
+    mode: min
+    save_weights_only: true
+    save_on_train_epoch_end: false
+  last_checkpoint:
+    _target_: pytorch_lightning.callbacks.ModelCheckpoint
+    save_on_train_epoch_end: true
+  learning_rate:
+    _target_: pytorch_lightning.callbacks.LearningRateMonitor
+    logging_interval: step
+logger:
+  csv:
+    _target_: pytorch_lightning.loggers.CSVLogger
+    save_dir: ${paths.output_dir}
+    name: csv
 
 hydra:
   output_subdir: null

@@ -16,12 +16,16 @@ PATIENT_NAME = "Secret^Sam"
 # Fine-tuning from the shipped weights gives a model that works after a handful of steps.
 QUICK = [
     *("init=default", "model.phantoms.share=0", "model.optimiser.lr=1e-5", "logger=csv", "trainer=cpu"),
-    *("trainer.epochs=2", "trainer.steps_per_epoch=2", "trainer.batch_size=4", "trainer.workers=0"),
+    *("trainer.max_epochs=2", "trainer.steps_per_epoch=2", "trainer.batch_size=4", "trainer.workers=0"),
 ]
 
 
 def cimtnet(*arguments):
     return main([str(argument) for argument in arguments])
+
+
+def train(data, out, *options):
+    return cimtnet("train", *QUICK, f"data.root={data}", f"out={out}", *options)
 
 
 def in_subprocess(*arguments, **options):

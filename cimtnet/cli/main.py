@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from cimtnet import __version__
-from cimtnet.core.errors import CimtError, TrainingError
+from cimtnet.core.errors import CimtError, Terminated, TrainingError
 
 # Each is a module of this package with `run(arguments) -> exit status` and its help as the docstring.
-COMMANDS = ("predict", "train", "rank", "report", "simulate")
+COMMANDS = ("predict", "train", "export", "rank", "report", "simulate")
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 _HELP = """Measure carotid intima-media thickness in ultrasound scans.
 
   cimtnet predict input=scans/ mm_per_px=0.06 out=results/mine          measure scans
   cimtnet train experiment=ribbon data.root=data/cubs out=runs/ribbon   train five folds; -m sweeps
+  cimtnet export run=runs/ribbon out=model                              copy a run for sharing
   cimtnet rank runs=runs/sweep                                          rank the settings of a sweep
   cimtnet report data.root=data/cubs results=[results/a,results/b]      compare with a reference tracing
   cimtnet simulate n=200 out=data/phantoms                              write phantoms with true contours
@@ -45,10 +47,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # whoever read the output has stopped
         return 1
     except OSError as error:
-        remedy = "free some space" if error.errno == errno.ENOSPC else "check the path and its permissions"
+        remedy = "free some space" if error.errno in _OUT_OF_SPACE else "check the path and its permissions"
         where = error.filename or "the output folder"
         message, status = f"{where}: {error.strerror or error}; {remedy}, then run the same command again", 2
     except KeyboardInterrupt:
         message, status = "interrupted; the same command continues from here", 130
+    except Terminated:
+        message, status = "told to stop; the same command continues from here", 143
     print(f"cimtnet {name}: {message}", file=sys.stderr)
     return status

@@ -6,7 +6,7 @@ from typing import Any
 
 from cimtnet.core.errors import InputError
 from cimtnet.io.conf import read_conf
-from cimtnet.io.text import parse_number
+from cimtnet.io.text import parse_number, split_list, split_paths
 
 # Turns the typed text into a value, or raises ValueError with what it expected.
 Option = Callable[[str], Any]
@@ -39,17 +39,10 @@ def as_path(text: str) -> Path:
     return Path(text).expanduser()
 
 
-def as_list(text: str) -> list[str]:
-    """`[a,b]` or `a,b`."""
-    inner = text[1:-1] if text.startswith("[") and text.endswith("]") else text
-    return [item.strip() for item in inner.split(",") if item.strip()]
-
-
 def as_paths(text: str) -> list[Path]:
-    """One path, or several as `[a,b]`."""
-    if text.startswith("[") and text.endswith("]") and not as_path(text).exists():
-        return [as_path(item) for item in as_list(text)]
-    return [as_path(text)]
+    if not (text and (paths := split_paths(text))):
+        raise ValueError("give a path")
+    return paths
 
 
 def one_of(choices: Sequence[str]) -> Option:
@@ -81,3 +74,7 @@ def whole(low: int, high: int) -> Option:
         return int(text)
 
     return convert
+
+
+def whole_numbers(text: str) -> list[int]:
+    return [whole(0, 10**6)(item) for item in split_list(text)]

@@ -22,23 +22,19 @@ import json
 import sys
 from collections.abc import Sequence
 
-from cimtnet.cli.options import Option, as_list, as_path, boolean, one_of, read_options, whole
+from cimtnet.cli.options import Option, as_path, boolean, one_of, read_options, whole, whole_numbers
 from cimtnet.core.scan import Region
-from cimtnet.io.text import parse_number
+from cimtnet.io.text import parse_number, split_list
 from cimtnet.prediction.batch import predict
 from cimtnet.prediction.models import DEVICES
-
-
-def _whole_numbers(text: str) -> list[int]:
-    return [whole(0, 10**6)(item) for item in as_list(text)]
 
 
 def _region(text: str) -> Region | str | None:
     if text in ("none", "reference"):
         return None if text == "none" else text
-    if len(as_list(text)) not in (2, 4):
+    if len(split_list(text)) not in (2, 4):
         raise ValueError("give none, reference, [left,right] or [left,right,top,bottom]")
-    return Region(*_whole_numbers(text))
+    return Region(*whole_numbers(text))
 
 
 def _parameter(text: str) -> object:
@@ -56,8 +52,8 @@ _OPTIONS: dict[str, Option] = {
     "region": _region,
     "reference": str,
     "contours": as_path,
-    "folds": _whole_numbers,
-    "fold": _whole_numbers,
+    "folds": whole_numbers,
+    "fold": whole_numbers,
     "method.*": _parameter,
     "overlays": boolean,
     "overwrite": boolean,

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from cimtnet.cli.options import as_path, read_options
 from cimtnet.cli.terminal import print_table
-from cimtnet.evaluation.sweeps import rank_settings
 from cimtnet.io.tables import write_table
+from cimtnet.runs.ranking import rank_settings
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -16,20 +16,21 @@ out=             the folder for index.html, tables/ and figures/
 
 from collections.abc import Sequence
 
-from cimtnet.cli.options import Option, as_list, as_path, as_paths, boolean, one_of, read_options
+from cimtnet.cli.options import Option, as_path, as_paths, boolean, one_of, read_options
 from cimtnet.cli.terminal import print_table
 from cimtnet.datasets.cubs import find_cases
 from cimtnet.io.conf import read_conf
-from cimtnet.io.runs import Run
+from cimtnet.io.text import split_list
 from cimtnet.io.wandb_runs import MODES, check_mode, log_table, wandb_run
+from cimtnet.runs.run import Run
 
 _OPTIONS: dict[str, Option] = {
     "data.root": as_paths,
     "data.reference": str,
     "results": as_paths,
     "runs": as_paths,
-    "groups": as_list,
-    "where.*": as_list,
+    "groups": split_list,
+    "where.*": split_list,
     "published": boolean,
     "wandb": one_of(MODES),
     "out": as_path,

@@ -15,3 +15,12 @@ class WallNotFoundError(CimtError):
 
 class TrainingError(CimtError):
     """Training ran but gave no usable model."""
+
+
+class Terminated(BaseException):
+    """The process was told to stop (SIGTERM). Like Ctrl-C, it passes every `except Exception`."""
+
+
+def first_line(error: BaseException) -> str:
+    """A library's error, cut to what fits into a message of ours."""
+    return str(error).strip().partition("\n")[0] or type(error).__name__

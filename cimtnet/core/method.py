@@ -10,7 +10,7 @@ from cimtnet.core.wall import Wall
 
 @dataclass(frozen=True)
 class Provenance:
-    """Which folds measure a scan ("2", "0+1+2+3+4", "" for none), and whether they learnt from it."""
+    """Which folds measure a scan ("2", "0+1+2+3+4", "" for none), and whether they saw it or its patient."""
 
     fold: str = ""
     trained_on: bool = False
@@ -33,6 +33,10 @@ class Method(ABC):
     def measure(self, scan: Scan, region: Region | None = None) -> Measurement:
         """Trace the wall and measure its thickness. Raises `WallNotFoundError`."""
         return measure_wall(self.trace(scan, region), scan.spacing)
+
+    def for_patient(self, patient: str) -> "Method":
+        """The method that measures this patient's scans. Only one that has learnt from patients differs."""
+        return self
 
     def provenance(self, scan: Scan) -> Provenance:
         return Provenance()

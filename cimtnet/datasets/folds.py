@@ -1,29 +1,28 @@
 """Splitting a data set into folds of whole patients."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from cimtnet.core.errors import InputError
 from cimtnet.datasets.checks import TracedCase
 from cimtnet.io.fold_lists import read_fold_lists
-from cimtnet.io.runs import Fold
+from cimtnet.runs.splits import Fold
 
-SCHEMES = ("folds", "centers", "all")
 _FOLDS = 5
-log = logging.getLogger(__name__)
 
 _Patient = list[TracedCase]
 
 
-def split(cases: Sequence[TracedCase], scheme: str, seed: int, locked_share: float) -> tuple[list[Fold], list[str]]:
-    """The folds, and the ids of the patients locked out of all of them."""
-    if scheme not in SCHEMES:
-        raise InputError(f"there is no data.split {scheme!r}; choose from {', '.join(SCHEMES)}")
-    if not 0 <= locked_share < 1:
-        raise InputError(f"data.locked_share is {locked_share}; give a share from 0 to below 1, such as 0.2")
+def split(
+    cases: Sequence[TracedCase], scheme: str, seed: int, locked_share: float, allow_overlap: bool = False
+) -> tuple[list[Fold], list[str]]:
+    """The folds, and the ids of the patients locked out of all of them.
+
+    `scheme` is "folds", "centers" or "all". Given lists may split a patient only with `allow_overlap`.
+    """
     patients = _by_centre(_patients(cases), np.random.default_rng(seed))
     # Every so many along the list, which keeps the centres' shares.
     is_locked = np.diff(np.floor(np.arange(len(patients) + 1) * locked_share + 0.5)) > 0
@@ -32,13 +31,26 @@ def split(cases: Sequence[TracedCase], scheme: str, seed: int, locked_share: flo
     if scheme == "all":
         return [Fold(_ids(patients), [], [])], locked
     folds = _leave_one_centre_out(patients) if scheme == "centers" else _listed_or_dealt(patients)
-    for index, fold in enumerate(folds):
-        if not (fold.train and fold.val and fold.test):
-            raise InputError(
-                f"fold {index} would have an empty list with {len(patients)} patients; add data, check that "
-                "Folds/ names these images, or train on everything with data.split=all"
-            )
+    if not all(fold.train and fold.val and fold.test for fold in folds):
+        raise InputError(
+            f"{len(patients)} patients leave a fold with an empty list: {len(folds)} folds need at least "
+            f"{max(len(folds), 3)} patients, and Folds/ must give each list one; add data, or use data.split=all"
+        )
+    if not allow_overlap:
+        _require_whole_patients(folds, patients)
     return folds, locked
+
+
+def _require_whole_patients(folds: Sequence[Fold], patients: Sequence[_Patient]) -> None:
+    for index, fold in enumerate(folds):
+        part_of = {name: part for part, names in vars(fold).items() for name in names}
+        for patient in patients:
+            if len(parts := {part_of[name]: name for name in _ids([patient])}) > 1:
+                where = " and ".join(f"{name} in {part}" for part, name in parts.items())
+                raise InputError(
+                    f"Folds/f{index} puts {where}, which show one patient or the same pixels, so the scores would be "
+                    "optimistic; mend the lists, or add data.allow_overlap=true"
+                )
 
 
 def _ids(patients: Sequence[_Patient]) -> list[str]:
@@ -47,20 +59,15 @@ def _ids(patients: Sequence[_Patient]) -> list[str]:
 
 def _patients(cases: Sequence[TracedCase]) -> list[_Patient]:
     """Images of one patient. Two patients who share an identical image count as one."""
-    merged: dict[str, str] = {}
-
-    def root(key: str) -> str:
-        while key in merged:
-            key = merged[key]
-        return key
-
-    keys = ["patient " + traced.case.attributes["patient"].casefold() for traced in cases]
-    for key, traced in zip(keys, cases, strict=True):
-        if (a := root(traced.digest)) != (b := root(key)):
-            merged[a] = b
+    by_id = {traced.case.id: traced for traced in cases}
+    same = DisjointSet(by_id)
+    first_with: dict[tuple[str, str], str] = {}
+    for name, traced in by_id.items():
+        for trait in (("patient", traced.case.attributes["patient"].casefold()), ("pixels", traced.digest)):
+            same.merge(name, first_with.setdefault(trait, name))
     groups = defaultdict(list)
-    for key, traced in zip(keys, cases, strict=True):
-        groups[root(key)].append(traced)
+    for name, traced in by_id.items():
+        groups[same[name]].append(traced)
     return sorted(groups.values(), key=lambda patient: _ids([patient]))
 
 
@@ -93,7 +100,6 @@ def _listed_or_dealt(patients: list[_Patient]) -> list[Fold]:
     folds = [Fold([], [], []) for _ in range(count)]
     in_centre: Counter[tuple[str, int]] = Counter()
     in_all: Counter[int] = Counter()
-    mixed = []
     for patient in patients:
         names, centre = _ids([patient]), _centre(patient)
         turn = min(range(piles), key=lambda k: (in_centre[centre, k], in_all[k]))
@@ -104,14 +110,6 @@ def _listed_or_dealt(patients: list[_Patient]) -> list[Fold]:
             dealt = {0: "test", 1: "val"}.get((turn - index) % piles, "train")
             for name in names:
                 getattr(fold, listed.get(name.casefold(), given[0] if given else dealt)).append(name)
-            if len(set(given)) > 1:
-                mixed.append(patient[0].case.attributes["patient"])
-    if mixed := sorted(set(mixed)):
-        log.warning(
-            "The lists in Folds/ put %d patients on both sides of a split (%s), so scores may be optimistic.",
-            len(mixed),
-            ", ".join(mixed[:5]),
-        )
     return [Fold(sorted(fold.train), sorted(fold.val), sorted(fold.test)) for fold in folds]
 
 
@@ -120,6 +118,12 @@ def _listed_roles(cases: Sequence[TracedCase]) -> list[dict[str, str]]:
     roles: list[dict[str, str]] = []
     for folder in sorted({t.case.archive.folds for t in cases if t.case.archive.folds}):
         lists = read_fold_lists(folder)
+        named = {name.casefold() for fold in lists for names in fold.values() for name in names}
+        if named.isdisjoint(traced.case.id.casefold() for traced in cases):
+            raise InputError(
+                f"{folder}: its lists name none of the images ({min(named)} against {cases[0].case.id}); "
+                "write each image's path below images/, or remove the folder to have folds made"
+            )
         roles = roles or [{} for _ in lists]
         if len(lists) != len(roles):
             raise InputError(f"{folder} has {len(lists)} folds and another root {len(roles)}; make them agree")

@@ -1,8 +1,8 @@
 """Distances from the points of one contour to the closest points of another, in mm."""
 
 import numpy as np
-from numba import njit
 
+from cimtnet.compiled import compiled
 from cimtnet.core.scan import Spacing
 from cimtnet.core.wall import Contour
 
@@ -22,7 +22,7 @@ def _both_ways(a: Contour, b: Contour, spacing: Spacing) -> np.ndarray:
     return np.concatenate([_to_closest(*p, *q), _to_closest(*q, *p)])
 
 
-@njit(cache=True)
+@compiled()
 def _to_closest(px: np.ndarray, py: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Searches outwards along sorted `x` until the sideways distance alone exceeds the best."""
     squared = np.full(len(px), np.inf)

@@ -14,6 +14,7 @@ from cimtnet.io.tables import read_table
 
 # What an image costs in `cimt_error_um` when its wall is not found, and the most that any image can cost.
 FAILURE_UM = 500.0
+VALIDATION_ERROR = "val/cimt_error_um"
 _MEASURES = ("bias_um", "abs_bias_um", "li_error_um", "ma_error_um", "dice", "coverage")
 SCORE_COLUMNS = ("id", "method", "dataset", "found", *_MEASURES, "own_bias_um")
 

@@ -1,10 +1,11 @@
 """Compiled searches for left-to-right curves through a map."""
 
 import numpy as np
-from numba import njit
+
+from cimtnet.compiled import compiled
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def best_path(merit: np.ndarray, max_step: int, bend: float, free_ends: bool) -> tuple[int, np.ndarray]:
     """The first column and the rows of the path with the most merit, less `bend` times each step squared.
 
@@ -28,7 +29,7 @@ def best_path(merit: np.ndarray, max_step: int, bend: float, free_ends: bool) ->
     return x + 1, path[x + 1 : stop]
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def link_points(points: np.ndarray, max_step: float, max_gap: int) -> np.ndarray:
     """Join true pixels into lines, each continued by the free point nearest to its own heading.
 

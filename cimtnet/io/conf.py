@@ -13,8 +13,8 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 CONF_DIR = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
 
-def read_conf(name: str) -> dict[str, Any]:
-    return yaml.safe_load((CONF_DIR / f"{name}.yaml").read_bytes())
+def read_conf(name: str, folder: Path = CONF_DIR) -> dict[str, Any]:
+    return yaml.safe_load((folder / f"{name}.yaml").read_bytes())
 
 
 def require_same_kinds(defaults: Mapping[str, Any], values: Mapping[str, Any]) -> None:

@@ -8,6 +8,7 @@ from cimtnet.io.images import without_image_suffix
 from cimtnet.io.text import read_text
 
 _LISTS = {"train": "trainlist.txt", "val": "vallist.txt", "test": "testlist.txt"}
+_UP_TO_IMAGES = re.compile(r"^(.*/)?images/|^\./", re.IGNORECASE)
 
 
 def read_fold_lists(folder: Path) -> list[dict[str, list[str]]]:
@@ -28,4 +29,4 @@ def _read_ids(path: Path) -> list[str]:
     if not (text := read_text(path).strip()):
         raise InputError(f"{path}: the list is empty; write an image's name on each line")
     names = (line.strip(" \t\u00a0,;\"'").replace("\\", "/") for line in text.splitlines())
-    return [without_image_suffix(name) for name in names if name]
+    return [without_image_suffix(_UP_TO_IMAGES.sub("", name)) for name in names if name]

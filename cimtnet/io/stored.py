@@ -20,12 +20,12 @@ def read_json(path: Path) -> Any:
         raise InputError(f"{path}: cannot be read ({error}); copy the whole folder again") from error
 
 
-def read_versioned(path: Path, version: int) -> dict[str, Any]:
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
     content = read_json(path)
     found = content.get("format_version") if isinstance(content, dict) else None
-    if found != version:
+    if found not in range(1, newest + 1):
         raise InputError(
-            f"{path}: format version {found} is unknown to this cimtnet, which reads version {version}; "
+            f"{path}: format version {found} is unknown to this cimtnet, which reads up to version {newest}; "
             "install the release that wrote it"
         )
     return content

@@ -31,3 +31,15 @@ def parse_number(text: str) -> float:
     if not _NUMBER.fullmatch(text := text.strip().replace("\u2212", "-")):
         raise ValueError(f"{text!r} is not a number")
     return float(text.replace(",", "."))
+
+
+def split_list(text: str) -> list[str]:
+    """`[a,b]` or `a,b`."""
+    inner = text[1:-1] if text.startswith("[") and text.endswith("]") else text
+    return [item.strip() for item in inner.split(",") if item.strip()]
+
+
+def split_paths(text: str) -> list[Path]:
+    """One path, or several as `[a,b]`."""
+    is_list = text.startswith("[") and text.endswith("]") and not Path(text).exists()
+    return [Path(item).expanduser() for item in (split_list(text) if is_list else [text])]

@@ -1,12 +1,10 @@
 """Opening a wandb run that stays on this machine unless the user asks otherwise."""
 
-import netrc
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from cimtnet.core.errors import InputError
 
@@ -26,14 +24,16 @@ def check_mode(mode: str) -> None:
 
 
 def _has_key() -> bool:
-    if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
-        return True
-    from wandb import setup
+    import wandb
 
-    with suppress(OSError, netrc.NetrcParseError):
-        host = urlsplit(setup().settings.base_url).netloc
-        return netrc.netrc(os.environ.get("NETRC")).authenticators(host) is not None
-    return False
+    return wandb.login(prompt=False, verify=False)
+
+
+def private_settings(mode: str) -> Any:
+    """The console and the system's description would carry file paths, and with them patients' names."""
+    import wandb
+
+    return wandb.Settings(silent=mode != "online", console="off", x_disable_meta=True, disable_git=True, host="-")
 
 
 @contextmanager
@@ -42,10 +42,8 @@ def wandb_run(folder: Path, mode: str, **arguments: Any) -> Iterator[Any]:
     import wandb
 
     folder.mkdir(parents=True, exist_ok=True)
-    # The console and the system's description would carry file paths, and with them patients' names.
-    settings = wandb.Settings(silent=mode != "online", console="off", x_disable_meta=True, disable_git=True)
     # Absolute, as wandb's service may have been started by a process in another folder.
-    run = wandb.init(dir=folder.resolve(), mode=mode, settings=settings, **arguments)  # type: ignore[arg-type]
+    run = wandb.init(dir=folder.resolve(), mode=mode, settings=private_settings(mode), **arguments)  # type: ignore[arg-type]
     exit_code = 1
     try:
         yield run

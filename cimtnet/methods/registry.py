@@ -1,12 +1,14 @@
-"""The table of methods. Classes are imported on first use."""
+"""The table of methods: ours, and those that other packages register. Classes are imported on first use."""
 
+import inspect
 from collections.abc import Mapping
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from cimtnet.core.errors import InputError
 from cimtnet.core.method import Method
-from cimtnet.io.conf import read_conf, require_same_kinds
+from cimtnet.io.conf import CONF_DIR, read_conf, require_same_kinds
 
 BASELINES = {
     "foam": "cimtnet.methods.classical.foam:Foam",
@@ -17,16 +19,41 @@ BASELINES = {
     "calex": "cimtnet.methods.classical.calex:Calex",
 }
 MODELS = {
-    "dilated_unet": "cimtnet.methods.learned.dilated_unet:DilatedUNet",
-    "dense_unet": "cimtnet.methods.learned.dense_unet:DenseUNet",
-    "ribbon": "cimtnet.methods.learned.ribbon:Ribbon",
+    "ribbon": "cimtnet.models.ribbon.method:Ribbon",
+    "dilated_unet": "cimtnet.models.dilated_unet.method:DilatedUNet",
+    "dense_unet": "cimtnet.models.dense_unet.method:DenseUNet",
+    "mask": "cimtnet.models.mask.method:Mask",
 }
+_OURS = {"baseline": BASELINES, "model": MODELS}
+
+
+def registered(kind: str) -> dict[str, str]:
+    """Each "model" or "baseline" by name, with the entry points `cimtnet.models` or `cimtnet.baselines`."""
+    from importlib.metadata import entry_points  # slow, so asked only for a name that is not ours
+
+    others = {point.name: point.value for point in entry_points(group=f"cimtnet.{kind}s")}
+    return _OURS[kind] | {name: value for name, value in others.items() if name not in _OURS[kind]}
+
+
+def _class_of(kind: str, name: str) -> Any:
+    if not (path := _OURS[kind].get(name) or registered(kind).get(name)):
+        choices = ", ".join(registered(kind))
+        raise InputError(f"there is no {kind} {name!r}; choose from {choices}, or install the package that adds it")
+    return resolve_name(path)
 
 
 def model_class(name: str) -> Any:
-    if name not in MODELS:
-        raise InputError(f"there is no model {name!r}; choose from {', '.join(MODELS)}")
-    return resolve_name(MODELS[name])
+    return _class_of("model", name)
+
+
+def conf_folder_of(model: str) -> Path:
+    """Where `model/<model>.yaml` lies. Another package keeps it in `conf/`, beside its method's file."""
+    return CONF_DIR if model in MODELS else Path(inspect.getfile(model_class(model))).parent / "conf"
+
+
+def model_defaults(model: str) -> dict[str, Any]:
+    """The `model` section of that file, as written."""
+    return read_conf(f"model/{model}", conf_folder_of(model))["model"]
 
 
 def with_changes(name: str, parameters: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -38,10 +65,14 @@ def with_changes(name: str, parameters: Mapping[str, Any], changes: Mapping[str,
 
 
 def build_baseline(name: str, changes: Mapping[str, Any] | None = None) -> Method:
-    """A classical method with the parameters of `conf/baseline/<name>.yaml`."""
-    if name not in BASELINES:
-        raise InputError(f"there is no baseline {name!r}; choose from {', '.join(BASELINES)}")
-    parameters = with_changes(name, read_conf(f"baseline/{name}"), changes or {})
-    method: Method = resolve_name(BASELINES[name])(**parameters)
+    """Ours take their parameters from `conf/baseline/<name>.yaml`, others from their constructor's defaults."""
+    baseline = _class_of("baseline", name)
+    if name in BASELINES:
+        defaults = read_conf(f"baseline/{name}")
+    else:
+        arguments = inspect.signature(baseline).parameters.values()
+        defaults = {argument.name: argument.default for argument in arguments if argument.default is not argument.empty}
+    parameters = with_changes(name, defaults, changes or {})
+    method: Method = baseline(**parameters)
     method.fingerprint = f"{name} {parameters}"
     return method

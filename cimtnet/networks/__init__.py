@@ -1,1 +1,1 @@
-"""The torch modules, their runner and their export."""
+"""Networks as functions from array to array: building, running and exporting them."""

@@ -16,7 +16,6 @@ from cimtnet.core.errors import InputError
 from cimtnet.core.scan import Region
 from cimtnet.io.calibration import as_spacing, cf_file_of
 from cimtnet.io.images import MmPerPx
-from cimtnet.io.processes import cores
 from cimtnet.io.profiles import wall_paths
 from cimtnet.io.results import HEADER, read_header, write_header, write_tables
 from cimtnet.prediction.journal import NAME, Journal
@@ -26,6 +25,7 @@ from cimtnet.prediction.review import write_review
 from cimtnet.prediction.rollups import write_loops, write_participants
 from cimtnet.prediction.sources import Source, find_sources
 from cimtnet.prediction.workers import measure_files
+from cimtnet.processes import cores
 
 _GPU_WORKERS = 2
 _REASONS_KEPT = 5

@@ -1,6 +1,7 @@
-"""A run folder as one method: each scan is measured by the folds that never saw it."""
+"""A run folder as one method: each scan is measured by the folds that never saw it or its patient."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import partial
 from threading import Lock
 from typing import Any
@@ -12,9 +13,9 @@ from cimtnet.core.errors import InputError
 from cimtnet.core.method import Method, Provenance
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.wall import Wall
-from cimtnet.io.runs import Run
-from cimtnet.methods.learned.base import Network
+from cimtnet.methods.learned import Network
 from cimtnet.methods.registry import model_class, with_changes
+from cimtnet.runs.run import BEST, Run
 
 
 class FoldWise(Method):
@@ -25,6 +26,9 @@ class FoldWise(Method):
         self._run, self._device, self._threads = run, device, threads
         self._parameters = with_changes(self.name, run.config["model"]["method"], changes)
         self._seen = [run.splits.seen_by(fold) for fold in range(len(run.splits.folds))]
+        named = [image for name, image in run.splits.images.items() if image["patient"] != name]
+        self._patient_of = {image["pixels"]: image["patient"].casefold() for image in named}
+        self._patient = ""
         self._finished = run.finished_folds()
         self._chosen = None if folds is None else tuple(sorted(set(folds)))
         if not self._finished:
@@ -41,20 +45,28 @@ class FoldWise(Method):
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:
         return self._method(self._folds(scan)[0]).trace(scan, region)
 
+    def for_patient(self, patient: str) -> Method:
+        method = copy(self)
+        method._patient = patient.casefold()
+        return method
+
     def provenance(self, scan: Scan) -> Provenance:
         folds, trained_on = self._folds(scan)
         return Provenance("+".join(map(str, folds)), trained_on)
 
     def _folds(self, scan: Scan) -> tuple[Sequence[int], bool]:
         digest = scan.digest()
-        unseen = [fold for fold, seen in enumerate(self._seen) if digest not in seen]
-        folds = self._chosen or [fold for fold in unseen or self._finished if fold in self._finished]
+        patients = {self._patient, self._patient_of.get(digest, "")}
+        new_image = [fold for fold, seen in enumerate(self._seen) if digest not in seen.pixels]
+        new_patient = [fold for fold in new_image if patients.isdisjoint(self._seen[fold].patients)]
+        fairest = new_patient or new_image or self._finished
+        folds = self._chosen or [fold for fold in fairest if fold in self._finished]
         if not folds:
             raise InputError(
-                f"fold {unseen[0]}, which held this image out, is missing from {self._run.folder}; "
-                f"train it with fold={unseen[0]}"
+                f"fold {fairest[0]}, which held this image out, is missing from {self._run.folder}; "
+                f"train it with fold={fairest[0]}"
             )
-        return folds, not set(folds) <= set(unseen)
+        return folds, not set(folds) <= set(new_patient)
 
     def _method(self, folds: Sequence[int]) -> Method:
         with self._lock:
@@ -70,17 +82,21 @@ class FoldWise(Method):
     def _load(self, fold: int) -> dict[str, Network]:
         folder = self._run.fold_folder(fold)
         if self._device == "cpu":
-            from cimtnet.methods.learned.onnx_runner import OnnxNetwork
+            from cimtnet.networks.onnx_runner import OnnxNetwork
 
             stages = self._run.metrics(fold)["networks"]
             return {stage: OnnxNetwork(folder / f"{stage}.onnx", self._threads) for stage in stages}
-        from cimtnet.networks.runner import TorchNetwork
-        from cimtnet.networks.weights import build_networks, load_weights
+        from cimtnet.networks.building import rebuild_networks
+        from cimtnet.networks.torch_runner import TorchNetwork
+        from cimtnet.networks.weights import load_weights
 
-        modules = build_networks(self.name, self._run.config["model"]["network"], download=False)
-        load_weights(modules, folder / "best.ckpt")
+        if not (folder / BEST).exists():
+            raise InputError(f"{folder} has no torch weights; use device=cpu, or export it with trainable=true")
+        modules = rebuild_networks(self.name, self._run.config["model"]["network"])
+        load_weights(modules, folder / BEST)
         modules.eval().to("cuda" if self._device == "cuda" else "cpu")
-        return {stage: TorchNetwork(module) for stage, module in modules.items()}
+        precision = self._run.metrics(fold).get("precision", "32-true")
+        return {stage: TorchNetwork(module, precision) for stage, module in modules.items()}
 
 
 def _average(networks: Sequence[Network], images: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """From a name or a run folder to a method."""
 
+import logging
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,22 +8,13 @@ from typing import Any
 
 from cimtnet.core.errors import InputError
 from cimtnet.core.method import Method
-from cimtnet.io.processes import cores
-from cimtnet.io.runs import Run
-from cimtnet.methods.registry import BASELINES, MODELS, build_baseline, model_class
+from cimtnet.methods.registry import BASELINES, build_baseline, model_class, registered
 from cimtnet.prediction.fold_wise import FoldWise
+from cimtnet.processes import cores
+from cimtnet.runs.run import BEST, Run
 
-SHIPPED = Path(__file__).resolve().parents[1] / "shipped"
 DEVICES = ("auto", "cpu", "cuda", "eager")
-
-
-def open_run(model: str | Path) -> Run:
-    if model == "default":
-        return Run(SHIPPED)
-    if not (folder := Path(model).expanduser()).is_dir():
-        hint = f"; {model} needs the run folder of a training" if model in MODELS else ""
-        raise InputError(f"there is no model {str(model)!r}; give a run folder, default, {', '.join(BASELINES)}{hint}")
-    return Run(folder)
+log = logging.getLogger(__name__)
 
 
 def load(
@@ -39,34 +31,54 @@ def load(
     torch on the CPU) or "auto". `threads` is how many one scan uses. `parameters` changes the method's own.
     """
     device = choose_device(model, device)
-    if _is_baseline(model):
+    if not (run := _run_of(model)):
         if folds is not None:
             raise InputError(f"{model} is not trained, so it has no folds; leave that option out")
         return build_baseline(str(model), parameters)
-    threads = (threads or cores()) if _is_heavy(model) else 1
-    return FoldWise(open_run(model), folds, device, threads, parameters or {})
+    threads = (threads or cores()) if _is_heavy(run) else 1
+    return FoldWise(run, folds, device, threads, parameters or {})
 
 
 def choose_device(model: str | Path, device: str) -> str:
     if device not in DEVICES:
         raise InputError(f"there is no device {device!r}; choose from {', '.join(DEVICES)}")
-    if device == "cuda" and not _cuda_works():
-        raise InputError("torch finds no CUDA device; use device=cpu")
-    if device != "auto":
-        return device
     # Looking for the driver's tool first spares a machine without a GPU the import of torch.
-    return "cuda" if shutil.which("nvidia-smi") and _is_heavy(model) and _cuda_works() else "cpu"
+    if device == "auto" and not (shutil.which("nvidia-smi") and _gains_from_a_gpu(_run_of(model))):
+        return "cpu"
+    if device not in ("auto", "cuda"):
+        return device
+    from cimtnet.networks.torch_runner import why_no_gpu
+
+    if not (reason := why_no_gpu()):
+        return "cuda"
+    if device == "cuda":
+        raise InputError(f"{reason}; use device=cpu")
+    log.warning("Measuring on the CPU, as %s.", reason)
+    return "cpu"
 
 
-def _is_baseline(model: str | Path) -> bool:
-    return isinstance(model, str) and model in BASELINES
+def _run_of(model: str | Path) -> Run | None:
+    """None for a baseline."""
+    if model in BASELINES:
+        return None
+    if model == "default" or Run.exists(Path(model).expanduser()):
+        return Run.named(model)
+    if model in (baselines := registered("baseline")):
+        return None
+    if Path(model).expanduser().is_dir():
+        return Run.named(model)  # which says what the folder lacks
+    hint = f"; {model} needs the run folder of a training" if model in registered("model") else ""
+    raise InputError(f"there is no model {str(model)!r}; give a run folder, default, {', '.join(baselines)}{hint}")
 
 
-def _is_heavy(model: str | Path) -> bool:
-    return not _is_baseline(model) and model_class(open_run(model).config["model"]["name"]).heavy
+def _is_heavy(run: Run) -> bool:
+    return model_class(run.config["model"]["name"]).heavy
 
 
-def _cuda_works() -> bool:
-    import torch
+def _gains_from_a_gpu(run: Run | None) -> bool:
+    """Only torch runs there, and it needs the checkpoints and a network that is the model's own."""
+    if not (run and _is_heavy(run) and all((run.fold_folder(k) / BEST).exists() for k in run.finished_folds())):
+        return False
+    from cimtnet.networks.building import is_models_own
 
-    return torch.cuda.is_available()
+    return is_models_own(run.config["model"]["name"], run.config["model"]["network"])

@@ -7,10 +7,10 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 from cimtnet.core.method import Method
-from cimtnet.io.processes import process_pool
 from cimtnet.prediction.measure_file import Job, measure_file, refused_rows
 from cimtnet.prediction.models import load
 from cimtnet.prediction.sources import Source
+from cimtnet.processes import process_pool
 
 _MAX_CHUNK = 8
 Rows = list[dict[str, Any]]

@@ -1,42 +1,30 @@
 """Random changes to an example. Contours move as points, through the same matrix as the pixels."""
 
-import os
+from typing import Any
 
+import albumentations
 import cv2
 import numpy as np
 
+from cimtnet.core.errors import InputError
 from cimtnet.core.scan import Scan
 from cimtnet.core.wall import Contour, Wall
-from cimtnet.training.examples import Example
-from cimtnet.training.settings import Augmentation
-
-os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or the import asks the network for a newer version
-import albumentations
+from cimtnet.models.example import Example
+from cimtnet.training.building import build
+from cimtnet.training.settings import Augmentation, Target
 
 
 class Augmenter:
     def __init__(self, settings: Augmentation) -> None:
         self.settings = settings
-        coarser = {"downscale": cv2.INTER_LINEAR, "upscale": cv2.INTER_LINEAR}
-        self._photometric = albumentations.Compose(
-            [
-                albumentations.RandomGamma((55, 160), p=0.6),
-                albumentations.RandomBrightnessContrast((-0.02, 0.12), (-0.45, 0.4), p=0.6),
-                albumentations.OneOf(
-                    [
-                        albumentations.Downscale((0.55, 0.9), coarser),
-                        albumentations.ImageCompression(quality_range=(40, 90)),
-                    ],
-                    p=0.2,
-                ),
-            ]
-        )
+        transforms = [_photometric(name, config) for name, config in (settings.photometric or {}).items() if config]
+        self._photometric = albumentations.Compose(transforms) if transforms else None
 
     def __call__(self, example: Example, rng: np.random.Generator) -> Example:
         scan, wall = example.scan, example.wall
         matrix = self._draw_matrix(example, rng)
         pixels = cv2.warpAffine(scan.pixels, matrix, (scan.width, scan.height), flags=cv2.INTER_LINEAR)
-        if self.settings.photometric:
+        if self._photometric:
             # Seeded for each sample; left alone, every loader worker would repeat the same draws.
             self._photometric.set_random_seed(int(rng.integers(2**31)))
             pixels = self._photometric(image=pixels)["image"]
@@ -53,6 +41,22 @@ class Augmenter:
         centre = np.array([(scan.width - 1) / 2, example.wall.ma.y.mean() if example.wall else scan.height / 2])
         shift = rng.uniform(-settings.shift_mm, settings.shift_mm, 2) / spacing
         return np.column_stack([linear, centre + shift - linear @ centre])
+
+
+def _photometric(name: str, config: Target) -> Any:
+    key = f"model.augmentation.photometric.{name}"
+    if not _changes_grey_values_only(transform := build(key, config)):
+        raise InputError(
+            f"{key} may move pixels, and the contours would not follow; name one of albumentations' pixel-level "
+            "transforms, and set rotation, shear, shift and stretch in model.augmentation"
+        )
+    return transform
+
+
+def _changes_grey_values_only(transform: Any) -> bool:
+    if isinstance(transform, albumentations.BaseCompose):
+        return all(map(_changes_grey_values_only, transform.transforms))
+    return isinstance(transform, albumentations.ImageOnlyTransform)
 
 
 def _move(wall: Wall, matrix: np.ndarray) -> Wall:

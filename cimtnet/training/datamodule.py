@@ -1,99 +1,120 @@
-"""The one DataModule. A step's batch depends only on the seed and the step's number.
+"""The one DataModule: augmented samples to train on, and whole scans to validate and test on."""
 
-So workers never repeat one another, and a resumed training sees what an unbroken one would have.
-"""
-
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import cv2
-import numpy as np
 import torch
-from pytorch_lightning import LightningDataModule, Trainer
-from torch.utils.data import DataLoader, Dataset, Sampler
+from pytorch_lightning import LightningDataModule
+from torch.utils.data import DataLoader, Dataset, DistributedSampler, Sampler
 
+from cimtnet.core.method import Method
 from cimtnet.datasets.checks import TracedCase
-from cimtnet.io.processes import START_METHOD
-from cimtnet.training.augment import Augmenter
-from cimtnet.training.examples import Example, phantom_pool
+from cimtnet.io.results import Outcome
+from cimtnet.prediction.attempt import attempt
+from cimtnet.processes import START_METHOD
+from cimtnet.training.batches import Batches
+from cimtnet.training.data import FoldData
 from cimtnet.training.settings import Model
-from cimtnet.training.stages.base import Batch, build_stages
-
-_SCANS_KEPT = 256
 
 
-class Batches(Dataset):
-    """Item `step` is a batch for each stage, cut from the same augmented examples."""
+class HeldOutScan:
+    """One validation or test image. `region` is "none", or "reference" to keep within the reference's limits."""
 
-    def __init__(self, model: Model, cases: Sequence[TracedCase], batch_size: int, seed: Sequence[int]) -> None:
-        self.cases, self.batch_size, self.seed = cases, batch_size, seed
-        self.stages, self.augment = build_stages(model), Augmenter(model.augmentation)
-        self.simulated = 0
-        if phantoms := model.phantoms:
-            self.simulated = round(batch_size * phantoms.share) if cases else batch_size
-            count = (phantoms.count if cases else phantoms.pretrain_count) if self.simulated else 0
-            self.phantoms, self.augment_phantom = phantom_pool(seed[0], count), Augmenter(phantoms.augmentation)
-        self._kept: dict[int, Example] = {}
+    def __init__(self, traced: TracedCase, region: str) -> None:
+        self.traced, self.region, self.scan = traced, region, traced.scan()
 
-    def __getitem__(self, step: int) -> dict[str, Batch]:
-        rng = np.random.default_rng([*self.seed, step])
-        examples = [self.phantoms[rng.integers(len(self.phantoms))] for _ in range(self.simulated)]
-        examples += [self._real(int(rng.integers(len(self.cases)))) for _ in range(self.batch_size - self.simulated)]
-        examples = [(self.augment_phantom if e.simulated else self.augment)(e, rng) for e in examples]
-        batches = {}
-        for name, stage in self.stages.items():
-            samples = [stage.cut(example, rng) for example in examples]
-            batches[name] = {
-                key: torch.from_numpy(np.stack([sample[key] for sample in samples]).astype(np.float32))
-                for key in samples[0]
-            }
-        return batches
-
-    def _real(self, index: int) -> Example:
-        example = self._kept.get(index) or Example.of(self.cases[index])
-        if len(self._kept) < _SCANS_KEPT:
-            self._kept[index] = example
-        return example
+    def attempt(self, method: Method) -> Outcome:
+        limits = self.traced.reference.limits if self.region == "reference" else None
+        return replace(attempt(method, self.traced.case.id, self.scan, limits, self.region), calibration="cf_file")
 
 
-class _NextSteps(Sampler):
-    def __init__(self, trainer: Trainer, count: int) -> None:
-        self.trainer, self.count = trainer, count
+class _HeldOutScans(Dataset):
+    def __init__(self, cases: Sequence[TracedCase], region: str) -> None:
+        self.cases, self.region = cases, region
 
     def __len__(self) -> int:
-        return self.count
+        return len(self.cases)
+
+    def __getitem__(self, index: int) -> HeldOutScan:
+        return HeldOutScan(self.cases[index], self.region)
+
+
+class _BatchNumbers(Sampler):
+    """Counts on from epoch to epoch, so that no batch comes twice. Lightning calls `set_epoch`."""
+
+    def __init__(self, steps: int, epoch: int) -> None:
+        self.steps, self.epoch = steps, epoch
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __len__(self) -> int:
+        return self.steps
 
     def __iter__(self) -> Iterator[int]:
-        return iter(range(self.trainer.global_step, self.trainer.global_step + self.count))
+        return iter(range(self.epoch * self.steps, (self.epoch + 1) * self.steps))
 
 
 class ScanDataModule(LightningDataModule):
-    """Without `cases`, phantoms alone. Validation runs on whole scans, in the evaluation callback."""
+    """`model` is the `model` section of a config. `batch_size` is for each device.
+
+    An epoch has `steps_per_epoch` batches, or enough to show each image `samples_per_image` times.
+    """
 
     def __init__(
         self,
-        model: Model,
-        cases: Sequence[TracedCase],
-        batch_size: int,
-        steps: int,
-        seed: Sequence[int],
-        workers: int,
+        model: Mapping[str, Any],
+        fold: FoldData,
+        *,
+        batch_size: int = 8,
+        steps_per_epoch: int | None = None,
+        samples_per_image: int = 4,
+        workers: int = 0,
+        seed: int = 0,
     ) -> None:
         super().__init__()
-        self.batches = Batches(model, cases, batch_size, seed)
-        self.steps, self.workers = steps, workers
+        self.model, self.fold, self.seed = Model.read(model), fold, seed
+        self.batch_size, self.workers = batch_size, workers
+        self.steps_per_epoch, self.samples_per_image = steps_per_epoch, samples_per_image
+        self._first_epoch = 0
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"next_epoch": self.trainer.current_epoch + 1 if self.trainer else 0}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._first_epoch = state["next_epoch"]
 
     def train_dataloader(self) -> DataLoader:
-        assert self.trainer is not None
+        rank, processes = self._rank_among_processes()
+        samples = len(self.fold.train) * self.samples_per_image
+        steps = self.steps_per_epoch or math.ceil(samples / (self.batch_size * processes))
         return DataLoader(
-            self.batches,
+            Batches(self.model, self.fold.train, self.batch_size, steps, (self.seed, self.fold.index, rank)),
             batch_size=None,
-            sampler=_NextSteps(self.trainer, self.steps),
+            sampler=_BatchNumbers(steps, self._first_epoch),
             num_workers=self.workers,
             persistent_workers=self.workers > 0,
             multiprocessing_context=START_METHOD if self.workers else None,  # joblib changes the default
             worker_init_fn=_one_thread,
             generator=torch.Generator(),  # or starting workers would draw from dropout's stream
         )
+
+    def val_dataloader(self) -> DataLoader:
+        return self._whole_scans(self.fold.val)
+
+    def test_dataloader(self) -> DataLoader:
+        return self._whole_scans(self.fold.test)
+
+    def _whole_scans(self, cases: Sequence[TracedCase]) -> DataLoader:
+        scans = _HeldOutScans(cases, self.fold.region)
+        rank, processes = self._rank_among_processes()
+        return DataLoader(scans, batch_size=None, sampler=DistributedSampler(scans, processes, rank, shuffle=False))
+
+    def _rank_among_processes(self) -> tuple[int, int]:
+        return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
 
 
 def _one_thread(_worker: int) -> None:

@@ -1,66 +1,89 @@
 """The one LightningModule. It steps every stage's network together, so one checkpoint is a whole method."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from cimtnet.core.errors import TrainingError
-from cimtnet.training.settings import Model, Optimiser
-from cimtnet.training.stages.base import Batch, build_stages
+from cimtnet.core.method import Method
+from cimtnet.methods.registry import model_class
+from cimtnet.models.stage import Batch, Stage
+from cimtnet.networks.building import by_stage
+from cimtnet.networks.torch_runner import TorchNetwork
+from cimtnet.training.building import build, build_networks, parameters_of
+from cimtnet.training.datamodule import HeldOutScan
+from cimtnet.training.schedules import describe_schedule
+from cimtnet.training.settings import Model
 
-_WARM_UP_SHARE = 0.05
-# The authors' schedule for the dilated UNet: down a hundredfold, in five steps, by epoch 50.
-_EPOCHS_A_STEP, _STEPS_DOWN, _TOTAL_DROP = 10, 5, 0.01
-_CHECK_EVERY = 20
+# Not at every step: reading the loss makes a GPU wait.
+_CHECK_LOSS_EVERY = 20
 
 
 class WallModule(LightningModule):
-    def __init__(
-        self,
-        model: Model,
-        networks: nn.ModuleDict,
-        optimiser: Optimiser,
-        epochs: int,
-        steps: int,
-        seed: Sequence[int],
-    ) -> None:
-        super().__init__()
-        self.networks, self.stages = networks.to(memory_format=torch.channels_last), build_stages(model)
-        self.optimiser, self.epochs, self.steps, self.seed = optimiser, epochs, steps, seed
-        self._losses: list[Tensor] = []
+    """`model` is the `model` section of a config. `network` takes the place of the one that it names."""
 
-    def on_train_epoch_start(self) -> None:
-        self._losses.clear()
-        torch.manual_seed(int(np.random.default_rng([*self.seed, self.current_epoch]).integers(2**31)))
+    def __init__(self, model: Mapping[str, Any], network: nn.Module | None = None) -> None:
+        super().__init__()
+        self.settings = Model.read(model)
+        # Plain values only, or the checkpoint would not load with `weights_only`.
+        self.save_hyperparameters({"model": self.settings.model_dump(mode="json")}, logger=False)
+        self.networks = build_networks(self.settings, download=True) if network is None else by_stage(network)
+        self.stages: dict[str, Stage] = build("model.sampling", self.settings.sampling)
+        self.criterion = build("model.loss", self.settings.loss)
+        self.networks.to(memory_format=torch.channels_last)
+        self._precision = "32-true"
+
+    def method(self) -> Method:
+        """The whole method around these networks, which it shares. Call `eval()` before measuring."""
+        runners = {stage: TorchNetwork(network, self._precision) for stage, network in self.networks.items()}
+        return model_class(self.settings.name)(runners, **self.settings.method)
+
+    def setup(self, stage: str) -> None:
+        self._precision = self.trainer.precision
+
+    def losses(self, batches: Mapping[str, Batch]) -> dict[str, Tensor]:
+        return {
+            name: stage.loss(self.networks[name], batches[name], self.criterion) for name, stage in self.stages.items()
+        }
 
     def training_step(self, batches: dict[str, Batch], index: int) -> Tensor:
-        losses = torch.stack([stage.loss(self.networks[name], batches[name]) for name, stage in self.stages.items()])
-        self._losses.append(losses.detach())
-        # Not at every step: reading the loss makes a GPU wait.
-        if (index % _CHECK_EVERY == 0 or index == self.steps - 1) and not torch.stack(self._losses).isfinite().all():
+        losses = self.losses(batches)
+        loss = torch.stack(list(losses.values())).sum()
+        if (index % _CHECK_LOSS_EVERY == 0 or self.trainer.is_last_batch) and not loss.isfinite():
             raise TrainingError(
                 f"the loss became NaN or infinite in epoch {self.current_epoch}; lower model.optimiser.lr"
             )
-        return losses.sum()
+        self.log("train/loss", loss, prog_bar=True, on_step=True, on_epoch=True, batch_size=1)
+        if len(losses) > 1:
+            by_name = {f"train/{name}_loss": value for name, value in losses.items()}
+            self.log_dict(by_name, on_step=True, on_epoch=True, batch_size=1)
+        return loss
 
-    def epoch_losses(self) -> dict[str, float]:
-        means = torch.stack(self._losses).mean(dim=0).tolist()
-        by_stage = {f"train/{name}_loss": round(mean, 5) for name, mean in zip(self.stages, means, strict=True)}
-        return {"train/loss": round(sum(means), 5), **by_stage}
+    def validation_step(self, held_out: HeldOutScan, index: int) -> Any:
+        """The evaluation callback scores what this returns."""
+        return held_out.attempt(self.method())
+
+    def test_step(self, held_out: HeldOutScan, index: int) -> Any:
+        return held_out.attempt(self.method())
+
+    def build_optimiser(self, *, clipped: bool) -> Optimizer:
+        config = self.settings.optimiser
+        # A fused step is quicker, but Lightning cannot clip its gradients.
+        if "fused" in parameters_of("model.optimiser", config) and not clipped:
+            config = {"fused": True} | config
+        return build("model.optimiser", config, self.parameters())
 
     def configure_optimizers(self) -> Any:
-        settings = self.optimiser
-        optimiser = torch.optim.AdamW(self.parameters(), settings.lr, weight_decay=settings.weight_decay, fused=True)
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: self._lr_factor(step))
-        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
-
-    def _lr_factor(self, step: int) -> float:
-        if self.optimiser.schedule == "steps":
-            return _TOTAL_DROP ** (min(step // self.steps // _EPOCHS_A_STEP, _STEPS_DOWN) / _STEPS_DOWN)
-        done = (step + 0.5) / (self.epochs * self.steps)
-        return min(done / _WARM_UP_SHARE, 1) * (1 + math.cos(math.pi * done)) / 2
+        trainer = self.trainer
+        optimiser = self.build_optimiser(clipped=bool(trainer.gradient_clip_val))
+        if self.settings.schedule is None:
+            return optimiser
+        total_steps = trainer.estimated_stepping_batches
+        steps_per_epoch = math.ceil(trainer.num_training_batches / trainer.accumulate_grad_batches)
+        schedule = describe_schedule(self.settings.schedule, optimiser, int(total_steps), steps_per_epoch)
+        return {"optimizer": optimiser, "lr_scheduler": schedule}

@@ -9,15 +9,16 @@ from filelock import FileLock
 
 from cimtnet.evaluation.summary import read_scores, summarise
 from cimtnet.io.results import Results, write_tables
-from cimtnet.io.runs import Run
 from cimtnet.io.tables import write_table
-from cimtnet.training.run_setup import Data
-from cimtnet.training.tracking import Tracking
+from cimtnet.io.wandb_runs import log_table
+from cimtnet.runs.run import Run
+from cimtnet.training.data import TrainingData
+from cimtnet.training.tracking import Tracking, wandb_among
 
 log = logging.getLogger(__name__)
 
 
-def pool(run: Run, data: Data, reference: str | None, tracking: Tracking) -> None:
+def pool(run: Run, data: TrainingData, reference: str | None, tracking: Tracking) -> None:
     """Write `summary.csv`. When every fold has finished, also the pooled results, the report and a summary run."""
     with FileLock(run.folder / ".pooling.lock"):
         finished = run.finished_folds()
@@ -39,12 +40,19 @@ def pool(run: Run, data: Data, reference: str | None, tracking: Tracking) -> Non
                     row,
                 )
         if len(finished) == len(run.splits.folds) and not (run.folder / "report" / "index.html").exists():
-            with tracking.job(run, None) as tracker:
-                tracker.finish_summary(table, rows)
+            _log_summary(run, tracking, table, rows)
             _report(run, data, reference, list(dict.fromkeys(row["method"] for row in rows)))
 
 
-def _report(run: Run, data: Data, reference: str | None, methods: list[str]) -> None:
+def _log_summary(run: Run, tracking: Tracking, table: list[dict[str, Any]], rows: list[dict[str, Any]]) -> None:
+    with tracking.open(run.folder, None) as loggers:
+        for logger in wandb_among(loggers):
+            log_table(logger.experiment, "test/summary", table)
+            log_table(logger.experiment, "test/images", rows)
+            logger.experiment.summary.update({f"test/{name}": value for name, value in table[0].items()})
+
+
+def _report(run: Run, data: TrainingData, reference: str | None, methods: list[str]) -> None:
     from cimtnet.evaluation.report.write import write_report  # pandas and matplotlib are slow to import
 
     folders = [run.folder / "results" / method for method in methods]

@@ -1,105 +1,64 @@
 """Starting a run folder, or joining one that the same settings and data started."""
 
-import logging
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from cimtnet.core.errors import InputError
-from cimtnet.datasets.checks import TracedCase, check_cases
-from cimtnet.datasets.cubs import find_cases
-from cimtnet.datasets.folds import split
-from cimtnet.io.runs import Fold, Run, Splits, decisive
 from cimtnet.io.tables import write_table
-
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Data:
-    """The checked cases by id, their splits, and the file of starting weights for each fold, if any."""
-
-    cases: dict[str, TracedCase]
-    splits: Splits
-    starts: list[Path | None]
-
-    def select(self, names: Sequence[str]) -> list[TracedCase]:
-        return [self.cases[name] for name in names]
+from cimtnet.runs.comparing import config_changes
+from cimtnet.runs.run import FORMAT_VERSION, LAST, METRICS, Run
+from cimtnet.runs.splits import Splits
+from cimtnet.training.data import TrainingData
+from cimtnet.training.pretraining import PRETRAINING
+from cimtnet.training.ranks import LOCK
 
 
-def prepare_data(
-    roots: Sequence[Path],
-    *,
-    reference: str | None,
-    scheme: str,
-    seed: int,
-    locked_share: float,
-    skip_bad: bool,
-    init: Run | None,
-) -> Data:
-    usable, problems = check_cases(find_cases(roots), reference)
-    if problems and not (skip_bad and usable):
-        listed = "".join(f"\n  {name}: {problem}" for name, problem in problems.items())
-        raise InputError(f"{len(problems)} images cannot be used:{listed}\nMend them, or add data.skip_bad=true.")
-    if not usable:
-        raise InputError(f"{roots[0]}: its images folder holds no images")
-    if problems:
-        log.warning("Going on without %d images; splits.json lists them under `excluded`.", len(problems))
-    folds, locked = split(usable, scheme, seed, locked_share)
-    images = {
-        traced.case.id: {
-            "pixels": traced.digest,
-            "labels": traced.label_digest(),
-            "patient": traced.case.attributes["patient"],
-            "dataset": traced.case.attributes["dataset"],
-        }
-        for traced in usable
-    }
-    starts: list[Path | None] = [None] * len(folds)
-    inherited: list[list[str]] = [[] for _ in folds]
-    if init:
-        for index, fold in enumerate(folds):
-            source = _fold_that_never_saw(init, fold, locked, images)
-            starts[index] = init.fold_folder(source) / "best.ckpt"
-            inherited[index] = sorted(init.splits.seen_by(source))
-    cases = {traced.case.id: traced for traced in usable}
-    return Data(cases, Splits(images, folds, locked, problems, inherited), starts)
+def has_trained(folder: Path) -> bool:
+    """Until a fold has stored an epoch, a run folder binds no one to its settings."""
+    return Run.exists(folder) and any(any(folder.glob(f"fold_*/{name}")) for name in (LAST, METRICS))
 
 
-def _fold_that_never_saw(init: Run, fold: Fold, locked: list[str], images: Mapping[str, dict[str, str]]) -> int:
-    held_out = {images[name]["pixels"] for name in fold.test + locked}
-    for source in init.finished_folds():
-        if held_out.isdisjoint(init.splits.seen_by(source)):
-            return source
-    raise InputError(
-        f"{init.folder} has no finished fold that never saw this run's test images, so its scores would not be "
-        "out of fold; leave out `init`, use other scans, or train without a test list (data.split=all)"
-    )
-
-
-def open_or_create(folder: Path, config: dict[str, Any], data: Data) -> Run:
+def open_or_create(folder: Path, config: dict[str, Any], data: TrainingData) -> Run:
+    if {path.name for path in folder.glob("[!.]*")} - {"splits.json"} and not Run.exists(folder):
+        raise InputError(f"{folder} holds other files and is not a run folder; choose another `out`")
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lock"):
-        if not Run.exists(folder) and {path.name for path in folder.glob("[!.]*")} - {"splits.json"}:
-            raise InputError(f"{folder} holds other files and is not a run folder; choose another `out`")
-        run = Run(folder) if Run.exists(folder) else Run.create(folder, config, data.splits)
-        if changes := [*_config_changes(run.config, config), *_data_changes(run.splits, data.splits)]:
-            listed = "".join(f"\n  {change}" for change in changes)
-            raise InputError(f"{folder} was started differently:{listed}\nUndo that, or choose another `out`.")
+    with FileLock(folder / LOCK):
+        run = Run(folder) if Run.exists(folder) else Run.write(folder, config, data.splits)
+        if has_trained(folder) or _in_use(folder):
+            require_same(run, config, data)
+        elif any(_changes(run, config, data)):
+            for path in folder.glob(f"{PRETRAINING}/*.ckpt"):  # those of the earlier settings
+                path.unlink()
+            run = Run.write(folder, config, data.splits)
+        if run.format_version < FORMAT_VERSION:
+            run = Run.write(folder, run.config, run.splits)
         if locked := data.select(data.splits.locked):
             rows = [{"id": t.case.id, "path": t.case.image.resolve(), "mm_per_px": t.spacing.y_mm} for t in locked]
             write_table(folder / "locked.csv", list(rows[0]), rows)
     return run
 
 
-def _config_changes(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> Iterator[str]:
-    before, now = decisive(stored), decisive(wanted)
-    for key in sorted(before.keys() | now.keys()):
-        if before.get(key) != now.get(key):
-            yield f"{key}: was {before.get(key)}, now {now.get(key)}"
+def require_same(run: Run, config: dict[str, Any], data: TrainingData) -> None:
+    if listed := "".join(f"\n  {change}" for change in _changes(run, config, data)):
+        raise InputError(f"{run.folder} was started differently:{listed}\nUndo that, or choose another `out`.")
+
+
+def _in_use(folder: Path) -> bool:
+    try:
+        for path in folder.glob(f"fold_*/{LOCK}"):
+            with FileLock(path, timeout=0):
+                pass
+    except Timeout:
+        return True
+    return False
+
+
+def _changes(run: Run, config: dict[str, Any], data: TrainingData) -> Iterator[str]:
+    yield from config_changes(run.config, config)
+    yield from _data_changes(run.splits, data.splits)
 
 
 def _data_changes(before: Splits, now: Splits) -> Iterator[str]:

@@ -1,128 +1,89 @@
-"""What a training sends to wandb: one run a fold, and one for the pooled result."""
+"""The loggers of one fold, or of a run's summary, from the `logger` section."""
 
-import os
-import shutil
-import subprocess
-import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-import cimtnet
-from cimtnet.imaging.overlay import draw_overlay
-from cimtnet.io.atomic import atomic_path
-from cimtnet.io.profiles import read_wall
-from cimtnet.io.runs import Run
-from cimtnet.io.wandb_runs import check_mode, log_table, wandb_run
-from cimtnet.training.record import History
-from cimtnet.training.run_setup import Data
+from pytorch_lightning.loggers import CSVLogger, Logger, WandbLogger
 
-_PICTURES = 12
-Rows = Sequence[Mapping[str, Any]]
+from cimtnet.core.errors import InputError
+from cimtnet.io.wandb_runs import check_mode
+from cimtnet.runs.comparing import flattened
+from cimtnet.training.building import build, target_of
+from cimtnet.training.trainer import in_folder
+from cimtnet.training.wandb_logging import WANDB_OPTIONS, open_wandb_logger
+
+# A folder's name can be a patient's or a study's.
+_PATHS = ("out", "init", "paths")
 
 
-def code_version() -> str:
-    """The release, with the commit when running from a checkout."""
-    checkout = Path(cimtnet.__file__).resolve().parents[1]
-    if (checkout / ".git").exists():
-        with suppress(OSError, subprocess.CalledProcessError):
-            commit = subprocess.check_output(["git", "describe", "--always", "--dirty"], cwd=checkout, text=True)
-            return f"{cimtnet.__version__}+{commit.strip()}"
-    return cimtnet.__version__
+def csv_logger(config: Mapping[str, Any], folder: Path) -> Logger:
+    return build("logger.csv", in_folder(config["csv"], folder))
 
 
 @dataclass(frozen=True)
 class Tracking:
-    """`setting` names this run folder among those of its `experiment`."""
+    """`config` is the run's whole config. `facts` are added to what each logger is told of it."""
 
-    mode: str
-    project: str
-    entity: str | None
-    pictures: bool
-    artifact: bool
-    experiment: str
-    setting: str
+    config: Mapping[str, Any]
+    facts: Mapping[str, Any]
 
-    def __post_init__(self) -> None:
-        check_mode(self.mode)
+    def check(self) -> None:
+        if not self.config["logger"].get("csv"):
+            raise InputError("logger.csv keeps the fold's curves; leave it in")
+        with TemporaryDirectory() as scratch:
+            for name, config in self._loggers().items():
+                if _is_wandb(name, config):
+                    check_mode(config.get("mode", "offline"))
+                if not isinstance(build(f"logger.{name}", in_folder(config, Path(scratch))), Logger):
+                    raise InputError(f"logger.{name} is no pytorch_lightning logger; name one as its _target_")
+
+    def wants(self, option: str) -> bool:
+        return bool(self.config["logger"].get(option))
 
     @contextmanager
-    def job(self, run: Run, fold: int | None) -> Iterator["Tracker"]:
-        """The wandb run of a fold, or with None that of the summary. A restart gets the same run again."""
-        if self.mode == "disabled":
-            yield Tracker(None, self, run)
-            return
-        folder = run.folder if fold is None else run.fold_folder(fold)
-        stored = folder / "wandb-id.txt"
-        if not stored.exists():
-            with atomic_path(stored) as partial:  # a sweep agent names the run that it expects
-                partial.write_text(os.environ.pop("WANDB_RUN_ID", "") or uuid.uuid4().hex[:12])
-        if self.mode == "offline":
-            # An offline run cannot be reopened, so it is written again, whole, from the checkpoint's history.
-            for earlier in folder.glob(f"wandb/offline-run-*-{stored.read_text()}"):
-                shutil.rmtree(earlier)
-        fingerprint = run.splits.fingerprint()
-        facts = {
-            "fold": fold,
-            "setting": self.setting,
-            "code_version": code_version(),
-            "data_fingerprint": fingerprint,
-        }
-        with wandb_run(
-            folder,
-            self.mode,
-            project=self.project,
-            entity=self.entity,
-            id=stored.read_text(),
-            resume="allow" if self.mode == "online" else None,
-            group=self.experiment,
-            job_type="summary" if fold is None else "fold",
-            name=f"{self.setting} {'summary' if fold is None else f'fold {fold}'}",
-            config=run.config | facts,
-        ) as opened:
-            yield Tracker(opened, self, run)
+    def open(self, folder: Path, fold: int | None) -> Iterator[list[Logger]]:
+        """The loggers of a fold or, with None, those that take a summary. They are closed on the way out."""
+        loggers: list[Logger] = []
+        exit_code = 1
+        try:
+            for name, config in self._loggers().items():
+                config, settings = in_folder(config, folder), self._settings(fold)
+                if _is_wandb(name, config):
+                    if config.get("mode") != "disabled":
+                        loggers.append(open_wandb_logger(f"logger.{name}", config, folder, settings))
+                elif fold is not None:
+                    loggers.append(build(f"logger.{name}", config))
+                    if not isinstance(loggers[-1], CSVLogger):  # run.json lies beside it
+                        loggers[-1].log_hyperparams(flattened(settings, without=()))
+            yield loggers
+            exit_code = 0
+        finally:
+            for logger in loggers:
+                logger.finalize("failed" if exit_code else "success")
+            for logger in wandb_among(loggers):  # or the next fold would land in the same run
+                logger.experiment.finish(exit_code)
+
+    def _loggers(self) -> dict[str, Any]:
+        section = self.config["logger"]
+        options = WANDB_OPTIONS if "wandb" in section else ()
+        return {name: config for name, config in section.items() if config is not None and name not in options}
+
+    def _settings(self, fold: int | None) -> dict[str, Any]:
+        settings = {key: value for key, value in self.config.items() if key not in _PATHS}
+        settings["data"] = {key: value for key, value in settings["data"].items() if key != "root"}
+        return settings | {"fold": fold, **self.facts}
 
 
-class Tracker:
-    """One open wandb run, or none."""
+def wandb_among(loggers: Sequence[Logger]) -> list[WandbLogger]:
+    return [logger for logger in loggers if isinstance(logger, WandbLogger)]
 
-    def __init__(self, opened: Any, tracking: Tracking, run: Run) -> None:
-        self._wandb, self._tracking, self._run = opened, tracking, run
-        self._sent = opened.step if opened else 0
 
-    def epochs(self, history: History) -> None:
-        if self._wandb:
-            for row in history[self._sent :]:
-                self._wandb.log(row, step=row["epoch"], commit=True)
-            self._sent = len(history)
-
-    def finish_fold(self, folder: Path, metrics: Mapping[str, Any], rows: Rows, data: Data) -> None:
-        if not self._wandb:
-            return
-        import wandb
-
-        log_table(self._wandb, "test/images", rows)
-        for part in ("val", "test"):
-            self._wandb.summary.update({f"{part}/{name}": value for name, value in metrics[part].items()})
-        if self._tracking.pictures:
-            name = self._run.config["model"]["name"]
-            worst = sorted((r for r in rows if r["method"] == name), key=lambda r: -(r["abs_bias_um"] or 0))
-            pictures = []
-            for traced in data.select([row["id"] for row in worst[:_PICTURES]]):
-                wall = read_wall(folder / "test" / name / "contours", traced.case.id)
-                picture = draw_overlay(traced.scan(), wall, traced.reference)
-                pictures.append(wandb.Image(picture[..., ::-1], caption=traced.case.id))
-            self._wandb.log({"test/worst": pictures})
-        if self._tracking.artifact:
-            artifact = wandb.Artifact(f"model-{self._wandb.id}", type="model", metadata=dict(metrics))
-            for path in (self._run.folder / "run.json", folder / "best.ckpt", *folder.glob("*.onnx")):
-                artifact.add_file(str(path), path.relative_to(self._run.folder).as_posix())
-            self._wandb.log_artifact(artifact)
-
-    def finish_summary(self, table: Rows, rows: Rows) -> None:
-        if self._wandb:
-            log_table(self._wandb, "test/summary", table)
-            log_table(self._wandb, "test/images", rows)
-            self._wandb.summary.update({f"test/{name}": value for name, value in table[0].items()})
+def _is_wandb(name: str, config: Mapping[str, Any]) -> bool:
+    if name in WANDB_OPTIONS:
+        raise InputError(f"logger.{name} is for wandb; add logger=wandb, or leave it out")
+    target = target_of(f"logger.{name}", config)
+    return isinstance(target, type) and issubclass(target, WandbLogger)

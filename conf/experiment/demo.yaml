@@ -8,5 +8,5 @@ baselines: [dual_dp, calex]
 model:
   phantoms: { count: 300, pretrain_count: 300, pretrain_steps: 700 }
 trainer:
-  epochs: 2
+  max_epochs: 2
   samples_per_image: 16

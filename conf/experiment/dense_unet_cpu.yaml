@@ -11,6 +11,6 @@ model:
     lr: 1.5e-3
 
 trainer:
-  epochs: 4
+  max_epochs: 4
   steps_per_epoch: 110
   batch_size: 4

@@ -1,6 +1,7 @@
 # @package _global_
 # Without a GPU: half as wide or less, and a short schedule.
 defaults:
+  - /photometric@model.augmentation.photometric: default
   - override /model: dilated_unet
 
 name: dilated_unet_cpu
@@ -12,12 +13,13 @@ model:
   augmentation:
     shift_mm: 4
     depth_stretch: [0.8, 1.4]
-    photometric: true
-  optimiser:
-    schedule: cosine
+  schedule:
+    _target_: cimtnet.training.schedules.warm_cosine
 
 trainer:
-  epochs: 4
+  max_epochs: 4
   steps_per_epoch: 200
   batch_size: 4
-  patience: null
+
+callbacks:
+  early_stopping: null

@@ -9,5 +9,7 @@ hydra:
     timeout_min: 720
     cpus_per_task: 8
     mem_gb: 16
-    gpus_per_node: 1
+    nodes: ${trainer.num_nodes}
+    tasks_per_node: ${trainer.devices}
+    gpus_per_node: ${trainer.devices}
     max_num_timeout: 10 # a job that runs out of time is queued again, and resumes

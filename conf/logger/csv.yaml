@@ -1,4 +1,2 @@
-# The CSV files alone; they are written with wandb too.
-defaults: [wandb]
-
-mode: disabled
+# The CSV logger alone, which train.yaml gives every fold.
+{}

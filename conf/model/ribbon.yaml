@@ -1,11 +1,19 @@
 # @package _global_
+defaults:
+  - /photometric@model.augmentation.photometric: default
+  - _self_
+
 model:
   name: ribbon
   method:
     min_confidence: 0.8 # where to stop tracing
   network:
+    _target_: cimtnet.models.ribbon.network.networks
     widths: [16, 32, 48, 64]
-  sampling: {}
+  sampling:
+    _target_: cimtnet.models.ribbon.samples.stages
+  loss:
+    _target_: cimtnet.models.ribbon.loss.RibbonLoss
   augmentation:
     rotation_deg: 12
     shear_deg: 5
@@ -13,11 +21,12 @@ model:
     # Always, and widely: a reader's tracings pull towards the usual thickness, and thick walls would read thin.
     stretch_share: 1.0
     depth_stretch: [0.65, 2.0]
-    photometric: true
   optimiser:
+    _target_: torch.optim.AdamW
     lr: 2.0e-3
     weight_decay: 0.02
-    schedule: cosine
+  schedule:
+    _target_: cimtnet.training.schedules.warm_cosine
   phantoms:
     share: 0.5 # of each batch, beside the data set's scans
     count: 1000
@@ -27,7 +36,7 @@ model:
       shift_mm: 3
       stretch_share: 0.5
       depth_stretch: [0.72, 1.7]
-      photometric: true
+      photometric: ${model.augmentation.photometric}
     pretrain_steps: 4500 # on phantoms alone, once for all folds
     pretrain_count: 3000
     pretrain_lr: 5.0e-3
@@ -35,8 +44,7 @@ model:
 
 # Brief, with large batches: shown each scan many more times, the network learns the reader's slips by heart.
 trainer:
-  epochs: 2
+  max_epochs: 2
   steps_per_epoch: null
   samples_per_image: 40 # sets the length of an epoch when steps_per_epoch is null
   batch_size: 32
-  patience: null

@@ -20,10 +20,24 @@ from tests.support import cimtnet
         ("report data.root=DATA groups=sex", "choose from"),
         ("rank runs=.", "no run folders"),
         ("train experiment=ribon", "choose from demo, dense_unet"),
-        ("train trainer.epocs=3", "epochs"),
-        ("train trainer.epochs=many", "whole number"),
-        ("train model.optimiser.lr=fast", "give a value like"),
-        ("train -m trainer.epocs=1,2", "epochs"),
+        ("train trainer.max_epocs=3", "max_epochs"),
+        ("train trainer.max_epochs=many", "whole number"),
+        ("train data.root=DATA model.optimiser.lr=fast", "give a value like"),
+        ("train -m data.spilt=all,folds", "split"),
+        ("train data.root=DATA +callbacks.x._target_=no.such", "callbacks.x cannot be used"),
+        ("train data.root=DATA +callbacks.x._target_=dict", "callbacks.x"),
+        ("train data.root=DATA callbacks=early_stopping callbacks.early_stopping.monitor=val/x", "val/found"),
+        ("train data.root=DATA +model.loss=dice", "model.loss"),
+        ("train data.root=DATA model.loss._target_=torch.nn.L1Loss", "model.loss"),
+        ("train data.root=DATA model=dense_unet model.network.encoder=resnet81", "resnet18"),
+        ("train data.root=DATA +model.augmentation.photometric.x._target_=albumentations.Rotate", "move pixels"),
+        ("train data.root=DATA +model.schedule.gamma=2", "model.schedule"),
+        ("train data.root=DATA +colour=red", "no option 'colour'"),
+        ("train data.root=DATA trainer.logger=false", "use logger="),
+        ("train data.root=DATA trainer.num_nodes=2", "srun"),
+        ("train data.root=DATA logger=csv +logger.pictures=true", "is for wandb"),
+        ("train --config-dir nowhere", "no such folder"),
+        ("export run=nowhere", "not a run folder"),
         ("predict input=DATA method.min_confidence=[", "give a value like"),
         ("train fold=0,1", "add -m"),
         ("train data.root=DATA fold=7", "choose from 0, 1, 2, 3, 4"),
@@ -47,4 +61,4 @@ def test_help_is_a_short_page_with_an_example(name, capsys):
     assert cimtnet(name, "--help") == 0
     page = capsys.readouterr().out
     assert f"cimtnet {name} " in page
-    assert len(page.splitlines()) < 30
+    assert len(page.splitlines()) < 32

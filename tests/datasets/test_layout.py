@@ -73,16 +73,30 @@ def test_a_copy_of_an_image_stays_on_its_side(own_phantoms):
         assert ("copy" in fold.test) == ("phantom_0000" in fold.test)
 
 
-def test_lists_that_split_a_patient_are_reported(own_phantoms, caplog, monkeypatch):
-    import logging
+def write_lists(folder, **names):
+    (fold := folder / "Folds" / "f0").mkdir(parents=True)
+    for part, name in names.items():
+        (fold / f"{part}List.txt").write_text(f"{name}\r\n")
 
-    monkeypatch.setattr(logging.getLogger("cimtnet"), "propagate", True)
+
+def test_lists_that_split_a_patient_are_refused_unless_allowed(own_phantoms):
     describe(own_phantoms)
-    (fold := own_phantoms / "Folds" / "f0").mkdir(parents=True)
-    for part, number in (("Train", 0), ("Test", 1), ("Val", 2)):
-        (fold / f"{part}List.txt").write_text(f"phantom_000{number}.png\r\n")
-    split(checked(own_phantoms), "folds", 0, 0)
-    assert "both sides of a split (p0)" in caplog.text
+    write_lists(own_phantoms, Train="phantom_0000.png", Test="images/phantom_0001.tiff", Val="phantom_0002")
+    with pytest.raises(InputError, match="phantom_0000 in train and phantom_0001 in test"):
+        split(checked(own_phantoms), "folds", 0, 0)
+    (fold,), _ = split(checked(own_phantoms), "folds", 0, 0, allow_overlap=True)
+    assert "phantom_0001" in fold.test
+
+
+def test_lists_that_match_no_image_are_refused(own_phantoms):
+    write_lists(own_phantoms, Train="a.png", Test="b.png", Val="c.png")
+    with pytest.raises(InputError, match="name none of the images"):
+        split(checked(own_phantoms), "folds", 0, 0)
+
+
+def test_too_few_patients_are_told_how_many_are_needed(phantoms):
+    with pytest.raises(InputError, match=r"4 patients.*at least 5"):
+        split(checked(phantoms)[:4], "folds", 0, 0)
 
 
 def test_every_problem_is_listed_at_once(own_phantoms):

@@ -21,7 +21,7 @@ from cimtnet.methods.registry import BASELINES, MODELS, model_class
 from cimtnet.prediction.attempt import attempt
 from tests.support import plain_phantom
 
-MASK_MODELS = ("dilated_unet", "dense_unet")
+MASK_MODELS = ("dilated_unet", "dense_unet", "mask")
 
 
 def painted_wall(slope=0.1):

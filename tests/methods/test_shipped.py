@@ -6,7 +6,7 @@ from PIL import Image
 
 import cimtnet
 from cimtnet import Scan, WallNotFoundError, measure_wall, read_scan
-from cimtnet.prediction.models import SHIPPED
+from cimtnet.runs.run import SHIPPED
 from tests import support
 from tests.support import plain_phantom
 

@@ -2,16 +2,17 @@ import numpy as np
 import pytest
 import torch
 
+from cimtnet import InputError
 from cimtnet.io.conf import read_conf
-from cimtnet.methods.learned.onnx_runner import OnnxNetwork
+from cimtnet.networks.building import rebuild_networks
 from cimtnet.networks.export import export_onnx
-from cimtnet.networks.runner import TorchNetwork
-from cimtnet.networks.weights import build_networks
+from cimtnet.networks.onnx_runner import OnnxNetwork
+from cimtnet.networks.torch_runner import TorchNetwork, why_no_gpu
 
 
 def networks(name, **changes):
     torch.manual_seed(0)
-    return build_networks(name, read_conf(f"model/{name}")["model"]["network"] | changes, download=False).eval()
+    return rebuild_networks(name, read_conf(f"model/{name}")["model"]["network"] | changes).eval()
 
 
 def test_the_dilated_unet_has_the_published_size():
@@ -30,10 +31,31 @@ def test_the_dense_unet_has_channel_attention_only():
         ("ribbon", {}),
         ("dilated_unet", {"widths": [4] * 5, "bottleneck": 4}),
         ("dense_unet", {"encoder": "resnet10t"}),
+        ("dense_unet", {"encoder": "tu-resnet18"}),
+        ("dense_unet", {"encoder": "mit_b0"}),
     ],
 )
 def test_the_export_agrees_with_torch_at_another_size(tmp_path, name, changes):
     image = np.random.default_rng(0).random((2, 1, 96, 64), dtype=np.float32)
     for network in networks(name, **changes).values():
-        export_onnx(network, image[0, :, :, :32], tmp_path / "n.onnx")
+        export_onnx(network, image[0] if "mit_b0" in changes.values() else image[0, :, :, :32], tmp_path / "n.onnx")
         assert OnnxNetwork(tmp_path / "n.onnx", 1)(image) == pytest.approx(TorchNetwork(network)(image), abs=1e-4)
+
+
+def test_a_network_that_onnx_would_change_is_refused(tmp_path):
+    class Branching(torch.nn.Conv2d):
+        def forward(self, image):
+            return image + 1 if image.mean() > 0.4 else image
+
+    with pytest.raises(InputError, match="answers differently"):
+        export_onnx(Branching(1, 1, 1), np.full((1, 8, 8), 0.6, np.float32), tmp_path / "n.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_gpu_that_torch_cannot_use_is_explained(monkeypatch):
+    def too_old(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", too_old)
+    assert "no kernel image" in why_no_gpu()

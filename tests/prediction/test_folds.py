@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 
 from cimtnet import InputError, load, read_scan
-from cimtnet.io.runs import Run
+from cimtnet.runs.run import Run
 from tests.support import cimtnet, plain_phantom, table
 
 

@@ -2,10 +2,10 @@ import os
 
 import pytest
 
-from cimtnet.cli.overrides import setting_name
 from cimtnet.io.conf import read_conf
-from cimtnet.io.runs import Run
-from tests.support import QUICK, cimtnet, in_subprocess, table
+from cimtnet.runs.run import Run
+from cimtnet.training.overrides import setting_name
+from tests.support import QUICK, cimtnet, in_subprocess, table, train
 from tests.training.wandb_files import read_offline_runs
 
 FREE_LR = [option for option in QUICK if "optimiser.lr" not in option]
@@ -58,12 +58,30 @@ def test_the_search_locks_patients_away_and_they_can_be_measured(phantoms, tmp_p
 def test_the_command_of_the_wandb_sweep_file_fills_the_agents_run(phantoms, tmp_path):
     words = [word for word in read_conf("wandb_sweep")["command"] if not word.startswith("$")]
     drawn = [f"{name}=0.0002" for name in read_conf("wandb_sweep")["parameters"]]
-    local = (f"data.root={phantoms}", "logger.mode=offline")
+    local = (f"data.root={phantoms}", "logger=wandb", "logger.mode=offline")
     done = in_subprocess(*words, *drawn, *FREE_LR, *local, cwd=tmp_path, env=os.environ | {"WANDB_RUN_ID": "agent1"})
     assert done.returncode == 0, done.stderr
     (run,) = read_offline_runs(tmp_path)
     assert run["id"] == "agent1"
-    assert read_conf("wandb_sweep")["metric"]["name"] in run["history"][0]
+    assert any(read_conf("wandb_sweep")["metric"]["name"] in row for row in run["history"])
+
+
+def test_precisions_are_two_settings_and_a_glob_sweeps(phantoms, tmp_path):
+    where = (f"data.root={phantoms}", f"out={tmp_path}", "fold=0")
+    assert cimtnet("train", "-m", *QUICK, *where, "trainer.precision=32-true,bf16-mixed", "experiment=glob(rib*)") == 0
+    assert cimtnet("rank", f"runs={tmp_path}") == 0
+    assert [row["seeds"] for row in table(tmp_path / "ranking.csv")] == ["1", "1"]
+
+
+def test_settings_that_share_a_pretraining_compute_it_once(phantoms, tmp_path, capfd):
+    short = ("init=null", "model.phantoms.pretrain_steps=2", "model.phantoms.pretrain_count=3", "fold=0", "seed=7")
+    done = sweep(phantoms, tmp_path / "a", *short, "launcher=joblib", "model.optimiser.lr=1e-4,2e-4")
+    assert done.stdout.count("pretraining epoch 1/1") == 1, done.stderr
+    assert len({path.read_bytes() for path in tmp_path.glob("a/*/pretraining/final.ckpt")}) == 1
+    train(phantoms, tmp_path / "later", *short, "trainer.workers=0")
+    assert "pretraining epoch" not in capfd.readouterr().out
+    train(phantoms, tmp_path / "other", *short, "model.phantoms.pretrain_lr=1e-3")
+    assert "pretraining epoch" in capfd.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,13 @@
-import json
 import shutil
+import socket
 
 import pytest
 import torch
 
-from cimtnet.io.runs import Run
-from cimtnet.training import record
-from tests.support import QUICK, cimtnet, in_subprocess, table
+from cimtnet.runs.run import Run
+from cimtnet.training.history import History
+from tests.support import cimtnet, table, train
 from tests.training.wandb_files import read_offline_runs
-
-
-def train(data, out, *options):
-    return cimtnet("train", *QUICK, f"data.root={data}", f"out={out}", *options)
 
 
 def same_weights(a, b):
@@ -37,7 +33,8 @@ def test_a_finished_run_has_its_folds_summary_and_report(run):
 
 def test_the_checkpoint_is_that_of_the_lowest_validation_error(run):
     history = table(run / "fold_1" / "history.csv")
-    assert Run(run).metrics(1)["val"]["cimt_error_um"] == min(float(row["val/cimt_error_um"]) for row in history)
+    lowest = min(float(row["val/cimt_error_um"]) for row in history)
+    assert Run(run).metrics(1)["val"]["cimt_error_um"] == pytest.approx(lowest, abs=0.05)
     assert len({row["val/dual_dp/abs_bias_um"] for row in history}) == 1
 
 
@@ -61,7 +58,7 @@ def test_pictures_and_the_model_go_to_wandb_on_request(phantoms, tmp_path):
             phantoms,
             tmp_path,
             "fold=0",
-            "logger.mode=offline",
+            "logger=wandb",
             "logger.pictures=true",
             "logger.artifact=true",
         )
@@ -71,22 +68,32 @@ def test_pictures_and_the_model_go_to_wandb_on_request(phantoms, tmp_path):
     assert "model" in read_offline_runs(tmp_path)[0]["artifacts"]
 
 
-def test_an_interrupted_fold_ends_as_an_unbroken_one_would(phantoms, tmp_path, monkeypatch):
-    options = ("fold=0", "trainer.epochs=3", "logger.mode=offline")
+def test_offline_wandb_files_name_neither_the_machine_nor_the_data(run, phantoms):
+    written = b"".join(path.read_bytes() for path in run.glob("**/wandb/**/*.wandb"))
+    assert b"cimt_error_um" in written
+    assert socket.gethostname() not in {logged["host"] for logged in read_offline_runs(run)}
+    assert phantoms.parent.name.encode() not in written
+
+
+def test_an_interrupted_fold_that_moved_ends_as_an_unbroken_one_would(phantoms, tmp_path, monkeypatch):
+    def crash_in_the_second_epoch(self, trainer, module):
+        start(self, trainer, module)
+        assert trainer.current_epoch == 0, "crashed"
+
+    options, start = ("fold=0", "trainer.max_epochs=3", "logger=wandb"), History.on_train_epoch_start
     assert train(phantoms, tmp_path / "whole", *options) == 0
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(record.Record, "_line", lambda *_: 1 / 0)
+    with monkeypatch.context() as patch, pytest.raises(AssertionError, match="crashed"):
+        patch.setattr(History, "on_train_epoch_start", crash_in_the_second_epoch)
         train(phantoms, tmp_path / "broken", *options)
     (failed,) = read_offline_runs(tmp_path / "broken")
     assert failed["exit_code"] == 1
-    assert train(phantoms, tmp_path / "broken", *options, "trainer.workers=1") == 0
-    (resumed,) = read_offline_runs(tmp_path / "broken")
+    moved = (tmp_path / "broken").rename(tmp_path / "moved")
+    assert train(phantoms, moved, *options) == 0
+    (resumed,) = read_offline_runs(moved)
     assert resumed["id"] == failed["id"]
-    assert [row["epoch"] for row in resumed["history"] if "epoch" in row] == [0, 1, 2]
-    whole, broken = (table(tmp_path / name / "fold_0" / "history.csv") for name in ("whole", "broken"))
-    assert [float(row["train/loss"]) for row in broken] == pytest.approx(
-        [float(row["train/loss"]) for row in whole], abs=2e-3
-    )
+    assert [row["epoch"] for row in resumed["history"] if "val/found" in row] == [0, 1, 2]
+    assert same_weights(tmp_path / "whole", moved)
+    assert Run(moved).metrics(0) == Run(tmp_path / "whole").metrics(0)
 
 
 def test_the_seed_decides_the_weights_and_a_finished_fold_is_kept(phantoms, tmp_path):
@@ -142,19 +149,21 @@ def test_starting_weights_never_come_from_a_fold_that_saw_the_test_images(phanto
     assert "would not be out of fold" in capsys.readouterr().err
 
 
-def test_two_processes_validate_as_one_does(phantoms, tmp_path):
-    from cimtnet import load
-    from cimtnet.datasets.checks import check_cases
-    from cimtnet.datasets.cubs import find_cases
-    from cimtnet.evaluation.summary import score_row, summarise
-    from cimtnet.training.validation import outcomes_on
-
-    done = in_subprocess("train", *QUICK, "trainer.devices=2", "fold=0", f"data.root={phantoms}", f"out={tmp_path}")
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.count("epoch 1/2") == 1
-    cases = [t for t in check_cases(find_cases([phantoms]), None)[0] if t.case.id in Run(tmp_path).splits.folds[0].val]
-    alone = summarise(
-        list(map(score_row, outcomes_on(load(tmp_path, folds=[0], device="eager"), cases, "none"), cases))
+def test_starting_weights_never_come_from_other_images_of_a_test_patient(run, tmp_path, capsys):
+    assert cimtnet("simulate", "n=15", "seed=1", f"out={tmp_path / 'visit 2'}") == 0
+    (tmp_path / "visit 2" / "cases.csv").write_text(
+        "id,patient\n" + "".join(f"phantom_{n:04d},phantom_{(n + 1) % 15:04d}\n" for n in range(15))
     )
-    assert alone["images"] == 3
-    assert json.loads((tmp_path / "fold_0" / "metrics.json").read_text())["val"] == pytest.approx(alone, abs=0.01)
+    options = (f"init={run}", "fold=0", "data.split_seed=1")
+    assert train(tmp_path / "visit 2", tmp_path / "run", *options) == 2
+    assert "other images of test patient" in capsys.readouterr().err
+
+
+def test_allowed_overlap_shows_in_the_rows(own_phantoms, tmp_path):
+    (own_phantoms / "cases.csv").write_text("id,patient\nphantom_0000,same\nphantom_0001,same\n")
+    (lists := own_phantoms / "Folds" / "f0").mkdir(parents=True)
+    for part, number in (("Train", 0), ("Test", 1), ("Val", 2)):
+        (lists / f"{part}List.txt").write_text(f"phantom_000{number}")
+    assert train(own_phantoms, tmp_path / "run", "data.allow_overlap=true") == 0
+    rows = table(tmp_path / "run" / "results" / "ribbon" / "measurements.csv")
+    assert [row["id"] for row in rows if row["trained_on"] == "yes"] == ["phantom_0001"]

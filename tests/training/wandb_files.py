@@ -35,6 +35,7 @@ def read_offline_runs(folder):
         runs.append(
             {
                 "id": run.run_id,
+                "host": run.host,
                 "group": run.run_group,
                 "job_type": run.job_type,
                 "config": values(run.config.update),

@@ -19,7 +19,7 @@ from cimtnet.evaluation.report.classes import morphology, snr_classes, snr_db
 from cimtnet.evaluation.report.entrants import Entrant
 from cimtnet.evaluation.scores import Score, score
 from cimtnet.evaluation.summary import penalised_error_um
-from cimtnet.io.processes import cores, process_pool
+from cimtnet.processes import cores, process_pool
 
 # The columns of the paper's Table 3. The first is its measure of choice, `abs_bias_um`.
 VARIANTS = {

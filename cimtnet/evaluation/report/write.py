@@ -21,8 +21,8 @@ from cimtnet.evaluation.report.entrants import Entrant, filter_cases, gather_ent
 from cimtnet.evaluation.report.study import Study, run_study
 from cimtnet.imaging.overlay import draw_overlay
 from cimtnet.io.pages import write_page
-from cimtnet.io.runs import Run
 from cimtnet.io.tables import write_table
+from cimtnet.runs.run import Run
 
 _USUAL_GROUPS = {"morphology": "morphology", "snr": "SNR class", "center": "centre"}
 _MOST_BOXES = 12

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 
+from cimtnet.compiled import compiled
 from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.method import Method
 from cimtnet.core.scan import Region, Scan
@@ -75,7 +75,7 @@ def _sobel_crop(pixels: np.ndarray) -> tuple[slice, slice]:
     return slice(top, top + height), slice(left, left + width)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _fuzzy_k_means(image: np.ndarray) -> np.ndarray:
     """For each column, the centres of its three classes: lumen, intima-media and adventitia."""
     centres = np.empty((image.shape[1], 3))

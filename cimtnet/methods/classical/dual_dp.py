@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from cimtnet.compiled import compiled
 from cimtnet.core.method import Method
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.wall import Wall
@@ -54,7 +54,7 @@ def _filter_bank(rise: np.ndarray, depths: np.ndarray, gaps: np.ndarray) -> np.n
     return np.ascontiguousarray(rise.T[:, depths, None] + rise.T[:, depths[:, None] - gaps])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _propagate_front(cost: np.ndarray, depth_penalty: float, thickness_penalty: float) -> tuple[np.ndarray, np.ndarray]:
     """The least cost of reaching each state of the last column, and every state's predecessor."""
     columns, depths, gaps = cost.shape

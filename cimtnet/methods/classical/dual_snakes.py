@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 
+from cimtnet.compiled import compiled
 from cimtnet.core.method import Method
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.wall import Contour, Wall
@@ -98,7 +98,7 @@ def _to_unit(symmetry: np.ndarray, above_row: int) -> np.ndarray:
     return (symmetry / max(np.median(symmetry[:above_row].max(axis=0)), np.float32(1e-3))).clip(0, 1.5)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _evolve(
     snakes: np.ndarray, maps: np.ndarray, weights: np.ndarray, coupling: float, least_gap: float, edge: int
 ) -> None:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 
+from cimtnet.compiled import compiled
 from cimtnet.core.method import Method
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.wall import Wall
@@ -60,7 +60,7 @@ class Snakes(Method):
         return _greedy(rise, np.clip(snake, 1, deepest), deepest, self.point_spacing_mm / ROW_MM, *weights)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _greedy(
     rise: np.ndarray,
     snake: np.ndarray,

@@ -1,1 +1,0 @@
-"""NumPy code around networks, each seen as a function from array to array."""

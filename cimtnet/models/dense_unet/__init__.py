@@ -1,0 +1,1 @@
+"""The DenseNet UNet, after POLITO. Its samples and loss are those of `mask`."""

@@ -1,0 +1,1 @@
+"""Any network from an image to the logits of the wall's mask."""

@@ -1,0 +1,1 @@
+"""Ribbon, our own model."""

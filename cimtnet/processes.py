@@ -1,0 +1,42 @@
+"""Worker processes."""
+
+import multiprocessing
+import os
+import signal
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from threading import Thread
+
+import cv2
+
+# Forking, where it is safe, spares each worker the imports.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+
+
+def cores() -> int:
+    """The cores that this process may use, and no more than `OMP_NUM_THREADS` where that is set."""
+    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(available, int(limit) or available) if limit.isdecimal() else available
+
+
+def _leave_with_parent() -> None:
+    """End this process when its parent ends, even by `kill -9`."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
+
+
+def process_pool(workers: int, *, fresh: bool = False) -> ProcessPoolExecutor:
+    """Workers that use CUDA must be `fresh`."""
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn" if fresh else START_METHOD), _start_worker)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    cv2.setNumThreads(0)
+    _leave_with_parent()

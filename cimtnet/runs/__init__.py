@@ -1,0 +1,1 @@
+"""Run folders: reading, upgrading, exporting and ranking them."""

@@ -1,0 +1,43 @@
+"""A copy of a run that predicts, and says nothing of its patients."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from cimtnet.core.errors import InputError
+from cimtnet.io.atomic import atomic_folder
+from cimtnet.io.stored import write_json
+from cimtnet.runs.run import BEST, METRICS, Run
+from cimtnet.runs.splits import Fold, Splits
+
+_KEPT_SETTINGS = ("model", "seed")
+
+
+def export(run: str | Path, out: str | Path, *, folds: list[int] | None = None, trainable: bool = False) -> Path:
+    """Write the networks of `folds`, by default all finished ones, to the new folder `out`.
+
+    Of the training images only the hashes of their pixels go along, by which the model knows what it has seen.
+    `trainable` adds the torch weights, which `init=` and a GPU need.
+    """
+    source, out = Run.named(run), Path(out).expanduser()
+    finished = source.finished_folds()
+    if not finished or not set(folds or ()) <= set(finished):
+        raise InputError(f"{source.folder}: its finished folds are {finished}; train the others first")
+    if out.exists() and any(out.iterdir()):
+        raise InputError(f"{out} is not empty; choose a new or empty `out`")
+    with atomic_folder(out) as partial:
+        for fold in folds or finished:
+            export_fold(source, fold, source.metrics(fold), partial, trainable=trainable)
+    return out
+
+
+def export_fold(source: Run, fold: int, metrics: dict[str, Any], folder: Path, *, trainable: bool) -> None:
+    """Add one fold to the export in `folder`."""
+    if not Run.exists(folder):
+        seen = [sorted(source.splits.seen_by(index).pixels) for index in range(len(source.splits.folds))]
+        splits = Splits({}, [Fold([], [], []) for _ in seen], [], {}, inherited=seen)
+        Run.write(folder, {key: source.config[key] for key in _KEPT_SETTINGS}, splits)
+    copy = Run(folder).fold_folder(fold)
+    write_json(copy / METRICS, metrics)
+    for name in [*(f"{stage}.onnx" for stage in metrics["networks"]), *([BEST] if trainable else [])]:
+        shutil.copyfile(source.fold_folder(fold) / name, copy / name)

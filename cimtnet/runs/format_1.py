@@ -1,0 +1,38 @@
+"""The config of a run folder of format 1, in today's keys."""
+
+from typing import Any
+
+from cimtnet.io.conf import read_conf
+from cimtnet.methods.registry import model_defaults
+
+_SCHEDULES = {"cosine": "cimtnet.training.schedules.warm_cosine", "steps": "cimtnet.training.schedules.staircase"}
+_DENSE_UNET_SIZE = {"rows": 352, "columns": 480}
+
+
+def upgrade_config(old: dict[str, Any]) -> dict[str, Any]:
+    """What was fixed in code then is spelt out, so that the command which started the run still matches it."""
+    trainer = read_conf("trainer/default") | old["trainer"]
+    trainer["max_epochs"] = trainer.pop("epochs")
+    callbacks = read_conf("train")["callbacks"]
+    if patience := trainer.pop("patience"):
+        callbacks["early_stopping"] = read_conf("callbacks/early_stopping")["early_stopping"] | {"patience": patience}
+    return old | {"trainer": trainer, "callbacks": callbacks, "model": _upgrade_model(old["model"])}
+
+
+def _upgrade_model(old: dict[str, Any]) -> dict[str, Any]:
+    defaults, optimiser = model_defaults(old["name"]), dict(old["optimiser"])
+    model = old | {part: old[part] | {"_target_": defaults[part]["_target_"]} for part in ("network", "sampling")}
+    model["loss"] = defaults["loss"]
+    model["schedule"] = {"_target_": _SCHEDULES[optimiser.pop("schedule")]}
+    model["optimiser"] = optimiser | {"_target_": "torch.optim.AdamW"}
+    model["augmentation"] = _upgrade_augmentation(old["augmentation"])
+    if phantoms := old["phantoms"]:
+        model["phantoms"] = phantoms | {"augmentation": _upgrade_augmentation(phantoms["augmentation"])}
+    if old["name"] == "dense_unet":
+        model["method"] = dict(_DENSE_UNET_SIZE)
+        model["sampling"]["size"] = list(_DENSE_UNET_SIZE.values())
+    return model
+
+
+def _upgrade_augmentation(old: dict[str, Any]) -> dict[str, Any]:
+    return old | {"photometric": read_conf("photometric/default") if old["photometric"] else None}

@@ -1,0 +1,65 @@
+"""Training batches. Each depends only on the seed and its number.
+
+So workers never repeat one another, and a resumed training sees what an unbroken one would have.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch.utils.data import Dataset
+
+from cimtnet.datasets.checks import TracedCase
+from cimtnet.models.example import Example
+from cimtnet.models.stage import Batch, Stage
+from cimtnet.training.augment import Augmenter
+from cimtnet.training.building import build
+from cimtnet.training.phantom_pool import phantom_pool
+from cimtnet.training.settings import Model
+
+_SCANS_KEPT = 256
+
+
+class Batches(Dataset):
+    """An item is a batch for each stage, cut from the same augmented examples. Without `cases`, phantoms alone.
+
+    Any number is an item; `steps` is only how many make an epoch.
+    """
+
+    def __init__(
+        self, model: Model, cases: Sequence[TracedCase], batch_size: int, steps: int, seed: Sequence[int]
+    ) -> None:
+        self.cases, self.batch_size, self.steps, self.seed = cases, batch_size, steps, seed
+        self.stages: dict[str, Stage] = build("model.sampling", model.sampling)
+        self.augment = Augmenter(model.augmentation)
+        self.simulated = 0
+        if phantoms := model.phantoms:
+            self.simulated = round(batch_size * phantoms.share) if cases else batch_size
+            self.augment_phantom = Augmenter(phantoms.augmentation)
+            if self.simulated:
+                self.phantoms = phantom_pool(seed[0], phantoms.count if cases else phantoms.pretrain_count)
+        self._kept: dict[int, Example] = {}
+
+    def __len__(self) -> int:
+        return self.steps
+
+    def __getitem__(self, number: int) -> dict[str, Batch]:
+        rng = np.random.default_rng([*self.seed, number])
+        examples = [self.phantoms.draw(rng) for _ in range(self.simulated)]
+        examples += [self._draw_real(rng) for _ in range(self.batch_size - self.simulated)]
+        examples = [(self.augment_phantom if e.simulated else self.augment)(e, rng) for e in examples]
+        batches = {}
+        for name, stage in self.stages.items():
+            samples = [stage.cut(example, rng) for example in examples]
+            batches[name] = {
+                key: torch.from_numpy(np.stack([sample[key] for sample in samples]).astype(np.float32))
+                for key in samples[0]
+            }
+        return batches
+
+    def _draw_real(self, rng: np.random.Generator) -> Example:
+        index = int(rng.integers(len(self.cases)))
+        example = self._kept.get(index) or Example.traced(self.cases[index].scan(), self.cases[index].reference)
+        if len(self._kept) < _SCANS_KEPT:
+            self._kept[index] = example
+        return example

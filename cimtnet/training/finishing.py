@@ -1,0 +1,114 @@
+"""What follows a fold's training: export the chosen weights, score them, and test them once."""
+
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+
+import cimtnet
+from cimtnet.core.errors import TrainingError
+from cimtnet.core.method import Method, Provenance
+from cimtnet.datasets.checks import TracedCase
+from cimtnet.evaluation.summary import SCORE_COLUMNS, score_row, summarise
+from cimtnet.io.results import write_results
+from cimtnet.io.tables import write_table
+from cimtnet.methods.registry import build_baseline, model_class
+from cimtnet.models.example import Example
+from cimtnet.networks.export import export_onnx
+from cimtnet.networks.onnx_runner import OnnxNetwork
+from cimtnet.networks.torch_runner import TorchNetwork
+from cimtnet.networks.weights import load_weights
+from cimtnet.runs.run import BEST
+from cimtnet.runs.splits import Seen
+from cimtnet.training.datamodule import HeldOutScan
+from cimtnet.training.fit import Fit
+from cimtnet.training.module import WallModule
+
+_SANITY_IMAGES = 20
+Rows = list[dict[str, Any]]
+
+
+def finish_fold(fit: Fit, seen: Seen) -> tuple[dict[str, Any], Rows]:
+    """The fold's metrics, and a row of scores for each test image and method. `seen` is what the fold has."""
+    module = fit.module(download=False).eval()
+    best_epoch = load_weights(module.networks, fit.folder / BEST)
+    exported = export_networks(module, fit.fold.train[0], fit.folder)
+    method = _as_users_run_it(module, fit)
+    checked_on = fit.fold.val or fit.fold.train[:_SANITY_IMAGES]
+    summary = summarise([score_row(HeldOutScan(t, fit.fold.region).attempt(method), t) for t in checked_on])
+    if not summary["found"]:
+        for stage in exported:
+            (fit.folder / f"{stage}.onnx").unlink()
+        raise TrainingError(
+            f"{fit.folder}: the wall was never found in any image, so no model is kept; "
+            "check the tracings and the calibration, or train for longer in another `out`"
+        )
+    rows = _test(fit, method, seen)
+    metrics = {
+        "best_epoch": best_epoch,
+        "val": summary if fit.fold.val else {},
+        "test": summarise([row for row in rows if row["method"] == method.name]),
+        "networks": exported,
+        "precision": fit.hardware.precision,
+        "code_version": code_version(),
+    }
+    return metrics, rows
+
+
+def export_networks(module: WallModule, traced: TracedCase, folder: Path) -> dict[str, str]:
+    """Write each stage's ONNX file, and return its hash."""
+    example, rng = Example.traced(traced.scan(), traced.reference), np.random.default_rng(0)
+    digests = {}
+    for name, stage in module.stages.items():
+        # At the size that the method passes, as tracing fixes that size in some architectures.
+        image = rng.random((1, *stage.input_size)) if stage.input_size else stage.cut(example, rng)["image"]
+        export_onnx(module.networks[name], image.astype(np.float32), folder / f"{name}.onnx")
+        digests[name] = xxhash.xxh3_64_hexdigest((folder / f"{name}.onnx").read_bytes())
+    return digests
+
+
+def code_version() -> str:
+    """The release, with the commit when running from a checkout."""
+    checkout = Path(cimtnet.__file__).resolve().parents[1]
+    if (checkout / ".git").exists():
+        with suppress(OSError, subprocess.CalledProcessError):
+            commit = subprocess.check_output(["git", "describe", "--always", "--dirty"], cwd=checkout, text=True)
+            return f"{cimtnet.__version__}+{commit.strip()}"
+    return cimtnet.__version__
+
+
+def _as_users_run_it(module: WallModule, fit: Fit) -> Method:
+    method, hardware = model_class(fit.settings.model.name), fit.hardware
+    runners: dict[str, Any]
+    if hardware.accelerator == "cuda" and method.heavy:
+        networks = module.networks.to(f"cuda:{hardware.devices[0] if isinstance(hardware.devices, list) else 0}")
+        runners = {stage: TorchNetwork(network, hardware.precision) for stage, network in networks.items()}
+    else:
+        runners = {stage: OnnxNetwork(fit.folder / f"{stage}.onnx", hardware.threads) for stage in module.stages}
+    return method(runners, **fit.settings.model.method)
+
+
+def _test(fit: Fit, network: Method, seen: Seen) -> Rows:
+    cases: Sequence[TracedCase] = fit.fold.test
+    rows: Rows = []
+    for method in (network, *map(build_baseline, fit.settings.baselines)):
+        outcomes = [HeldOutScan(traced, fit.fold.region).attempt(method) for traced in cases]
+        if method is network:
+            outcomes = [
+                replace(outcome, provenance=Provenance(str(fit.fold.index), _has_seen(seen, traced)))
+                for outcome, traced in zip(outcomes, cases, strict=True)
+            ]
+        write_results(fit.folder / "test" / method.name, method.fingerprint or method.name, outcomes)
+        rows += map(score_row, outcomes, cases)
+    write_table(fit.folder / "scores.csv", SCORE_COLUMNS, rows)
+    return rows
+
+
+def _has_seen(seen: Seen, traced: TracedCase) -> bool:
+    patient = traced.case.attributes["patient"]
+    return traced.digest in seen.pixels or (patient != traced.case.id and patient.casefold() in seen.patients)

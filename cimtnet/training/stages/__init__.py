@@ -1,1 +1,0 @@
-"""For each model, a module named after it with `build(**sampling) -> dict[str, Stage]`."""

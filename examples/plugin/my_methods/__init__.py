@@ -1,0 +1,1 @@
+"""A baseline and a model that register with cimtnet."""

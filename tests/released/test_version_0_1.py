@@ -1,0 +1,58 @@
+"""What version 0.1.0 stored still opens, whole."""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from cimtnet.runs.run import Run
+from tests.support import cimtnet, table
+
+NETWORK = ("model.network.widths=[8,8,12,12]", "model.method.min_confidence=0.5")
+TRAINING = [
+    *("train", "data.root=data", "out=run", "logger=csv", *NETWORK, "model.optimiser.lr=1e-4"),
+    *("model.phantoms.pretrain_steps=1200", "model.phantoms.pretrain_count=300", "model.phantoms.count=8"),
+    *("trainer.steps_per_epoch=2", "trainer.batch_size=4"),
+]
+
+
+@pytest.fixture(autouse=True)
+def released(tmp_path, monkeypatch):
+    with tarfile.open(Path(__file__).with_name("0.1.0.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+
+
+def means(folder):
+    rows = table(Path(folder, "measurements.csv"))
+    return {(row["id"], row["frame"]): float(row["cimt_mean_mm"]) for row in rows if row["cimt_mean_mm"]}
+
+
+@pytest.mark.parametrize("device", ["cpu", "eager"])
+def test_a_run_predicts_what_it_did(device):
+    assert cimtnet("predict", "input=manifest.csv", "model=run", "folds=0", "out=now", f"device={device}") == 1
+    assert len(means("finished")) >= 4
+    assert means("now") == pytest.approx(means("finished"), abs=0.002)
+
+
+def test_a_run_ranks_reports_and_exports():
+    assert cimtnet("rank", "runs=.") == 0
+    assert table(Path("ranking.csv"))[0]["unfinished"] == "fold 1,2,3,4"
+    assert cimtnet("report", "data.root=data", "results=run/fold_0/test/ribbon", "runs=run") == 0
+    assert Path("report/figures/loss_curves.png").exists()
+    assert cimtnet("export", "run=run", "out=model") == 0
+
+
+def test_a_run_serves_as_init():
+    options = ("init=run", "data.split=all", "model.phantoms.share=0", "trainer.steps_per_epoch=1", "logger=csv")
+    assert cimtnet("train", "data.root=data", "out=new", *NETWORK, "model.optimiser.lr=1e-5", *options) == 0
+
+
+def test_an_unfinished_run_goes_on(capsys):
+    first_epoch = table(Path("run/fold_1/history.csv"))[0]
+    assert cimtnet(*TRAINING) == 0
+    assert Run(Path("run")).finished_folds() == [0, 1, 2, 3, 4]
+    assert "pretraining epoch" not in capsys.readouterr().out
+    assert table(Path("run/fold_1/history.csv"))[0]["train/loss"] == first_epoch["train/loss"]
+    assert len(table(Path("run/results/ribbon/measurements.csv"))) == 6
+    assert Path("run/report/index.html").exists()
