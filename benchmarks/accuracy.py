@@ -12,12 +12,12 @@ import numpy as np
 import cimtnet
 from cimtnet import Scan, Spacing, measure_wall
 from cimtnet.datasets.case_tables import MORPHOLOGIES
-from cimtnet.datasets.checks import check_cases
-from cimtnet.datasets.cubs import find_cases
+from cimtnet.datasets.checks import check_recordings
+from cimtnet.datasets.loader import find_traced_recordings
 from cimtnet.datasets.phantoms.phantom import simulate
 from cimtnet.evaluation.scores import score
 from cimtnet.evaluation.summary import score_row, summarise
-from cimtnet.prediction.attempt import attempt
+from cimtnet.results.attempt import attempt
 
 PHANTOM_SEED = 4242
 CALEX_MM_PER_PX = 0.0787
@@ -88,14 +88,14 @@ def error_um(result, reference, spacing):
 
 
 def real_frames(model, root):
-    cases, _ = check_cases(find_cases([root]), None)
+    cases, _ = check_recordings(find_traced_recordings([root]), None)
     method, scans = cimtnet.load(model), [traced.scan() for traced in cases]
     folds = [method.provenance(scan) for scan in scans]
     assert not any(fold.trained_on for fold in folds), "the model was trained on these frames"
     # A changed frame has another hash, so the fold that held the original out is named explicitly.
     by_fold = {f.fold: cimtnet.load(model, folds=list(map(int, f.fold.split("+")))) for f in set(folds) if f.fold}
     methods = [by_fold.get(fold.fold, method) for fold in folds]
-    outcomes = [attempt(m, t.case.id, scan) for m, t, scan in zip(methods, cases, scans, strict=True)]
+    outcomes = [attempt(m, t.id, scan) for m, t, scan in zip(methods, cases, scans, strict=True)]
     print("Real frames:", summarise(list(map(score_row, outcomes, cases))))
     plain = np.array(list(map(mean_mm, methods, scans)))
     for name, change in CHANGES.items():

@@ -22,7 +22,7 @@ from benchmarks.timing import command, median_seconds, run_command, yardstick
 from cimtnet import Scan, Spacing
 from cimtnet.datasets.phantoms.phantom import simulate
 from cimtnet.methods.registry import BASELINES
-from cimtnet.prediction.attempt import attempt
+from cimtnet.results.attempt import attempt
 from tests.support import dicom, save
 
 SIZES = {(400, 300): 0.11, (768, 576): 0.06, (1920, 1080): 0.035}
@@ -110,8 +110,8 @@ class Benchmark:
             self.show(f"Command, default, {count} mixed files", *run_command(*options, f"out={whole}"))
         killed = self.work / "killed"
         with subprocess.Popen(command(*options, f"out={killed}")) as process:
-            journal = killed / "progress.jsonl"
-            while not journal.exists() or journal.stat().st_size < (whole / journal.name).stat().st_size / 2:
+            record = killed / "record.sqlite"
+            while not record.exists() or record.stat().st_size < (whole / record.name).stat().st_size / 2:
                 sleep(0.1)
             process.kill()
         self.show("  the second half, after kill -9", *run_command(*options, f"out={killed}"))

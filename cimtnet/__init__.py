@@ -14,6 +14,7 @@ _EXPORTS = {
     "Region": "core.scan",
     "Scan": "core.scan",
     "Spacing": "core.scan",
+    "Tracing": "core.tracing",
     "Wall": "core.wall",
     "WallNotFoundError": "core.errors",
     "LearnedMethod": "methods.learned",
@@ -23,8 +24,8 @@ _EXPORTS = {
     "load": "prediction.models",
     "measure_wall": "core.measurement",
     "predict": "prediction.batch",
-    "read_scan": "io.images",
-    "read_scans": "io.images",
+    "read_scan": "datasets.scans",
+    "read_scans": "datasets.scans",
     "read_wall": "io.profiles",
 }
 __all__ = list(_EXPORTS)

@@ -4,8 +4,10 @@ import multiprocessing
 import os
 import signal
 import sys
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from threading import Thread
+from typing import Any
 
 import cv2
 
@@ -31,12 +33,17 @@ def _leave_with_parent() -> None:
     Thread(target=watch, daemon=True).start()
 
 
-def process_pool(workers: int, *, fresh: bool = False) -> ProcessPoolExecutor:
-    """Workers that use CUDA must be `fresh`."""
-    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn" if fresh else START_METHOD), _start_worker)
+def process_pool(
+    workers: int, *, fresh: bool = False, prepare: Callable[[Any], None] | None = None, argument: Any = None
+) -> ProcessPoolExecutor:
+    """Workers that use CUDA must be `fresh`. Each starts with `prepare(argument)`."""
+    context = multiprocessing.get_context("spawn" if fresh else START_METHOD)
+    return ProcessPoolExecutor(workers, context, _start_worker, (prepare, argument))
 
 
-def _start_worker() -> None:
+def _start_worker(prepare: Callable[[Any], None] | None, argument: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     cv2.setNumThreads(0)
     _leave_with_parent()
+    if prepare:
+        prepare(argument)

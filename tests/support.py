@@ -4,6 +4,7 @@ import csv
 import subprocess
 
 import numpy as np
+from PIL import Image
 from pydicom import Dataset
 from pydicom.dataset import FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, UltrasoundImageStorage, generate_uid
@@ -40,6 +41,24 @@ def table(path):
 def plain_phantom(seed=0, **settings):
     plain = {"morphology": "straight", "thickness_mm": 0.8, "mm_per_px": 0.06, "plaque": False, "vein": False}
     return simulate(seed, **plain | settings)
+
+
+PIXELS = plain_phantom(seed=2).scan.pixels
+
+
+def picture(path, pixels=PIXELS):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path)
+
+
+def measure(source, out, *options):
+    """The exit status of `cimtnet predict`, and its rows."""
+    status = cimtnet("predict", f"input={source}", f"out={out}", *options)
+    return status, table(out / "measurements.csv") if status < 2 else None
+
+
+def move_contour(path, deeper_px):
+    np.savetxt(path, np.loadtxt(path) + np.array([0, deeper_px]), "%.3f")
 
 
 def ultrasound_region(box, x_mm=0.06, y_mm=0.06, spatial_format=1, units=3):

@@ -2,6 +2,7 @@
 
 import errno
 import io
+import sqlite3
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -10,11 +11,12 @@ from cimtnet import __version__
 from cimtnet.core.errors import CimtError, Terminated, TrainingError
 
 # Each is a module of this package with `run(arguments) -> exit status` and its help as the docstring.
-COMMANDS = ("predict", "train", "export", "rank", "report", "simulate")
+COMMANDS = ("predict", "manifest", "train", "export", "rank", "report", "simulate")
 _OUT_OF_SPACE = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 _HELP = """Measure carotid intima-media thickness in ultrasound scans.
 
   cimtnet predict input=scans/ mm_per_px=0.06 out=results/mine          measure scans
+  cimtnet manifest input=scans/ pattern={patient}/{visit}/{side}        list a folder's scans in a manifest
   cimtnet train experiment=ribbon data.root=data/cubs out=runs/ribbon   train five folds; -m sweeps
   cimtnet export run=runs/ribbon out=model                              copy a run for sharing
   cimtnet rank runs=runs/sweep                                          rank the settings of a sweep
@@ -50,6 +52,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         remedy = "free some space" if error.errno in _OUT_OF_SPACE else "check the path and its permissions"
         where = error.filename or "the output folder"
         message, status = f"{where}: {error.strerror or error}; {remedy}, then run the same command again", 2
+    except sqlite3.DatabaseError as error:
+        remedy = "free some space and check the permissions, or restore the folder from a copy"
+        message, status = f"the folder's record cannot be used ({error}); {remedy}", 2
     except KeyboardInterrupt:
         message, status = "interrupted; the same command continues from here", 130
     except Terminated:

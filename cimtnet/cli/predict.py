@@ -5,16 +5,17 @@ cimtnet predict input=manifest.csv out=results/study
 cimtnet predict model=runs/du input=data/cubs out=results/du
 cimtnet predict model=calex input=scan.dcm out=results/calex
 
-input=       a file, a folder, a data set in the CUBS layout or a CSV manifest
+input=       a file, a folder, a data set, or a manifest (CSV or .xlsx)
 out=         the results folder; the same command again continues in it
 model=       default, a run folder, foam, anisotropic, dual_dp, snakes, dual_snakes or calex
 mm_per_px=   the calibration of files that have none of their own
 region=      [left,right] or [left,right,top,bottom] in pixels, or reference (with reference=SOURCE)
-contours=    a folder of -LI.txt and -MA.txt files to measure instead of running a model
+contours=    tracings to measure: corrected -LI.txt and -MA.txt files, masks, or a COCO or CVAT file
+reader=      answer in the habit of one of the readers whom the model learnt from
 folds=       use these folds of a run for every scan, as [0,2]
 method.KEY=  change one of the method's parameters
-overlays=    false skips the pictures
-overwrite=   true replaces the results in `out`
+overlays=    false skips the pictures;  masks=true and cubs=true add masks, and the CUBS layout
+overwrite=   true lets another model or input replace the tables in `out`
 device=      auto, cpu, cuda or eager;  workers= how many processes
 """
 
@@ -55,7 +56,10 @@ _OPTIONS: dict[str, Option] = {
     "folds": whole_numbers,
     "fold": whole_numbers,
     "method.*": _parameter,
+    "reader": str,
     "overlays": boolean,
+    "masks": boolean,
+    "cubs": boolean,
     "overwrite": boolean,
     "device": one_of(DEVICES),
     "workers": whole(1, 1024),
@@ -69,7 +73,13 @@ def run(arguments: Sequence[str]) -> int:
     done = predict(**{key: value for key, value in options.items() if value is not None}, parameters=parameters)
     for refusal in done.refusals:
         print(f"refused {refusal}", file=sys.stderr)
-    notes = {"stray files skipped": done.stray, "files were done before": done.resumed}
+    if done.spared:
+        print(
+            f"{len(done.spared)} files in {options['out']} were changed by someone, such as {done.spared[0]}. They are "
+            "kept, and the tables do not show them; measure changed contours with contours=... and another `out`.",
+            file=sys.stderr,
+        )
+    notes = {"from contours": done.imported, "stray files skipped": done.stray, "files were done before": done.resumed}
     counts = f"{done.ok} ok, {done.flagged} flagged, {done.refused} refused"
     print("; ".join([counts, *(f"{count} {what}" for what, count in notes.items() if count)]))
     print(f"Table: {options['out'] / 'measurements.csv'}\nCheck by eye: {options['out'] / 'review.html'}")

@@ -3,9 +3,10 @@
 cimtnet report data.root=data/cubs results=[results/du,results/calex] out=report
 cimtnet report data.root=data/cubs where.dataset=technical published=true
 
-data.root=       a data set in the CUBS layout, or several as [a,b]
+data.root=       a data set or a manifest, or several as [a,b]
+data.mm_per_px=  the scale of images that have none of their own
 data.reference=  the tracing source to compare with; by default Manual-A1, or the only one
-results=         folders written by `cimtnet predict`
+results=         folders written by `cimtnet predict`, or another program's masks, contours or COCO or CVAT file
 runs=            run folders whose training curves to add
 groups=          more columns of cases.csv to group by, as [site,sex]
 where.COLUMN=    keep the images with one of these values, as where.center=[Pisa,Porto]
@@ -18,14 +19,15 @@ from collections.abc import Sequence
 
 from cimtnet.cli.options import Option, as_path, as_paths, boolean, one_of, read_options
 from cimtnet.cli.terminal import print_table
-from cimtnet.datasets.cubs import find_cases
+from cimtnet.datasets.loader import find_traced_recordings
 from cimtnet.io.conf import read_conf
-from cimtnet.io.text import split_list
+from cimtnet.io.text import parse_number, split_list
 from cimtnet.io.wandb_runs import MODES, check_mode, log_table, wandb_run
 from cimtnet.runs.run import Run
 
 _OPTIONS: dict[str, Option] = {
     "data.root": as_paths,
+    "data.mm_per_px": parse_number,
     "data.reference": str,
     "results": as_paths,
     "runs": as_paths,
@@ -41,7 +43,7 @@ _SHOWN = ("Method", "Images", "Found", "Absolute bias (µm)", "Coverage (%)", "T
 def run(arguments: Sequence[str]) -> int:
     options = read_options("report", arguments, _OPTIONS, required=["data.root"])
     check_mode(options["wandb"])
-    cases = find_cases(options["data.root"])
+    cases = find_traced_recordings(options["data.root"], options["data.mm_per_px"])
     from cimtnet.evaluation.report.write import write_report  # pandas and matplotlib are slow to import
 
     ranking = write_report(

@@ -5,6 +5,9 @@ import numpy as np
 from cimtnet.core.scan import Spacing
 from cimtnet.core.wall import Contour, Wall
 
+_END_SLOPE_MM = 1.0
+_CONTINUED_MM = 3.0
+
 
 def distances_to_polyline_mm(points: Contour, line: Contour, spacing: Spacing) -> np.ndarray:
     """For each of `points`, the distance to the closest segment of `line`."""
@@ -31,6 +34,20 @@ def polyline_distance_mm(a: Contour, b: Contour, spacing: Spacing) -> float:
 
 
 def thickness_mm(wall: Wall, spacing: Spacing) -> np.ndarray:
-    """Polyline thickness at each point of a wall whose interfaces share their x (see `Wall.on`)."""
-    down = distances_to_polyline_mm(wall.li, wall.ma, spacing)
-    return (down + distances_to_polyline_mm(wall.ma, wall.li, spacing)) / 2
+    """Polyline thickness at each point of a wall whose interfaces share their x (see `Wall.on`).
+
+    Each line is continued past its ends, or a sloping wall would read thick where the other line runs out.
+    """
+    x, middle = wall.li.x, (wall.li.y + wall.ma.y) / 2
+    inward = min(round(_END_SLOPE_MM / spacing.x_mm), len(x) - 1)
+    left_slope = (middle[inward] - middle[0]) / (x[inward] - x[0])
+    right_slope = (middle[-1] - middle[-1 - inward]) / (x[-1] - x[-1 - inward])
+    reach_px = _CONTINUED_MM / spacing.x_mm
+    longer_x = np.concatenate([[x[0] - reach_px], x, [x[-1] + reach_px]])
+
+    def continued(y: np.ndarray) -> Contour:
+        return Contour(longer_x, np.concatenate([[y[0] - left_slope * reach_px], y, [y[-1] + right_slope * reach_px]]))
+
+    down = distances_to_polyline_mm(wall.li, continued(wall.ma.y), spacing)
+    up = distances_to_polyline_mm(wall.ma, continued(wall.li.y), spacing)
+    return (down + up) / 2

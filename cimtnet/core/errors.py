@@ -9,6 +9,10 @@ class InputError(CimtError):
     """A file, an array or an option cannot be used."""
 
 
+class NoContourError(InputError):
+    """There are points or marks, but they make no wall."""
+
+
 class WallNotFoundError(CimtError):
     """A method found no far wall that it could trace."""
 

@@ -1,31 +1,32 @@
-"""The numbers that a traced wall gives, and the reasons to doubt them."""
+"""The numbers that a tracing gives, and the reasons to doubt them."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from cimtnet.core.distances import thickness_mm
-from cimtnet.core.errors import WallNotFoundError
+from cimtnet.core.plaque import find_plaque
+from cimtnet.core.protocol import MANNHEIM, SEGMENT_MM, Protocol
 from cimtnet.core.scan import Spacing
-from cimtnet.core.stretches import runs
+from cimtnet.core.stretches import sliding_mean
+from cimtnet.core.tracing import Tracing
+from cimtnet.core.validity import valid_wall
 from cimtnet.core.wall import Wall
 
-MIN_LENGTH_MM = 1.0
-SEGMENT_MM = 10.0
-# Ribbon has already dropped the columns that it doubts, so the mean of the rest is high.
-LOW_CONFIDENCE = 0.97
 COARSE_MM_PER_PX = 0.12
 THINNEST_MM = 0.25
-# Mannheim consensus: plaque stands 0.5 mm or 50% above its surroundings, or is over 1.5 mm thick.
-_PLAQUE_RISE_MM, _PLAQUE_RISE_SHARE, _PLAQUE_MM = 0.5, 0.5, 1.5
-_NARROWEST_PLAQUE_MM = 1.0
+_SHORTEST_LUMEN_MM = 3.0
+
+PLAQUE = "plaque"
+NO_SEGMENT = f"under {SEGMENT_MM:g} mm of usable wall"
+COARSE = "pixels too coarse"
+TOO_THIN = "too thin to be a wall"
 
 
 @dataclass(frozen=True)
 class Segment:
-    """10 mm of wall. Its ends are in mm from the image's left edge."""
+    """The piece of wall that the protocol counts. Its ends are in mm from the image's left edge."""
 
     mean_mm: float
     max_mm: float
@@ -35,11 +36,16 @@ class Segment:
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """A wall with a point a column, and its polyline thickness at each."""
+    """A tracing whose far wall has a point a column, and the polyline thickness at each."""
 
-    wall: Wall
+    tracing: Tracing
     spacing: Spacing
+    protocol: Protocol
     thickness_mm: np.ndarray
+
+    @property
+    def wall(self) -> Wall:
+        return self.tracing.wall
 
     @property
     def cimt_mean_mm(self) -> float:
@@ -50,6 +56,11 @@ class Measurement:
         return float(self.thickness_mm.max())
 
     @property
+    def cimt_sd_mm(self) -> float:
+        """How much the thickness varies along the wall."""
+        return float(self.thickness_mm.std())
+
+    @property
     def length_mm(self) -> float:
         """The width of the traced stretch."""
         return (len(self.thickness_mm) - 1) * self.spacing.x_mm
@@ -58,54 +69,93 @@ class Measurement:
     def confidence(self) -> float | None:
         return None if self.wall.confidence is None else float(self.wall.confidence.mean())
 
+    @property
+    def uncertainty_mm(self) -> float | None:
+        return self.tracing.uncertainty_mm
+
     @cached_property
     def plaque(self) -> np.ndarray:
-        """For each column, whether it is in a plaque. The surroundings are the stretch's median."""
-        usual = np.partition(self.thickness_mm, middle := len(self.thickness_mm) // 2)[middle]
-        raised = self.thickness_mm > min(usual + min(_PLAQUE_RISE_MM, _PLAQUE_RISE_SHARE * usual), _PLAQUE_MM)
-        for run in runs(raised):
-            raised[run] = (run.stop - run.start) * self.spacing.x_mm >= _NARROWEST_PLAQUE_MM
-        return raised
+        """For each column, whether it is in a plaque."""
+        return find_plaque(self.thickness_mm, self.spacing.x_mm)
+
+    @property
+    def plaque_max_mm(self) -> float | None:
+        """The height of the thickest plaque, from MA."""
+        return float(self.thickness_mm[self.plaque].max()) if self.plaque.any() else None
+
+    @cached_property
+    def segment_columns(self) -> slice | None:
+        """Which of the wall's columns are the segment."""
+        x, column_mm = self.wall.li.x, self.spacing.x_mm
+        count = self.protocol.columns(column_mm, len(x))
+        if count > len(x):
+            return None
+        first: int | None
+        if self.tracing.segment_left_px is None:
+            first = self.protocol.choose(column_mm, self.plaque, self._merit(count), self._from_bulb_mm())
+        else:
+            first = int(np.clip(round(self.tracing.segment_left_px - x[0]), 0, len(x) - count))
+        return None if first is None else slice(first, first + count)
 
     @cached_property
     def segment(self) -> Segment | None:
-        """The most confident plaque-free 10 mm or, from a method without confidence, the most even."""
-        count = math.ceil(SEGMENT_MM / self.spacing.x_mm) + 1
-
-        def sliding_mean(values: np.ndarray) -> np.ndarray:
-            sums = np.concatenate([[0], np.cumsum(values)])
-            return (sums[count:] - sums[:-count]) / count
-
-        clear = sliding_mean(self.plaque) == 0
-        if not clear.any():
+        if not (columns := self.segment_columns):
             return None
-        if self.wall.confidence is None:
-            merit = sliding_mean(self.thickness_mm) ** 2 - sliding_mean(self.thickness_mm**2)
-        else:
-            merit = sliding_mean(self.wall.confidence)
-        first = int(np.where(clear, merit, -np.inf).argmax())
-        thickness, x_mm = self.thickness_mm[first : first + count], self.wall.li.x * self.spacing.x_mm
-        return Segment(*map(float, (thickness.mean(), thickness.max(), x_mm[first], x_mm[first + count - 1])))
+        thickness, x_mm = self.thickness_mm[columns], self.wall.li.x[columns] * self.spacing.x_mm
+        return Segment(*map(float, (thickness.mean(), thickness.max(), x_mm[0], x_mm[-1])))
 
     @property
+    def bulb_distance_mm(self) -> float | None:
+        """From the start of the bulb to the segment's nearer end."""
+        from_bulb_mm, columns = self._from_bulb_mm(), self.segment_columns
+        return None if from_bulb_mm is None or not columns else float(from_bulb_mm[columns].min())
+
+    @cached_property
+    def lumen_mm(self) -> float | None:
+        """From the near LI to the far LI, across the artery's axis, wherever both are traced and free of plaque."""
+        near, far, spacing = self.tracing.near, self.wall.li, self.spacing
+        if near is None:
+            return None
+        both = (far.x >= near.x[0]) & (far.x <= near.x[-1])
+        if (both & ~self.plaque).sum() * spacing.x_mm >= _SHORTEST_LUMEN_MM:
+            both &= ~self.plaque
+        if both.sum() * spacing.x_mm < _SHORTEST_LUMEN_MM:
+            return None
+        x, far_y = far.x[both], far.y[both]
+        near_y = np.interp(x, near.x, near.y)
+        centred_mm = (x - x.mean()) * spacing.x_mm
+        axis_slope = centred_mm @ ((near_y + far_y) / 2 * spacing.y_mm) / (centred_mm @ centred_mm)
+        return float((far_y - near_y).mean() * spacing.y_mm / np.hypot(1, axis_slope))
+
+    @cached_property
     def flags(self) -> list[str]:
         """Why a person should look at this scan. Empty when there is no reason."""
         reasons = {
-            "plaque": self.plaque.any(),
-            f"under {SEGMENT_MM:g} mm of usable wall": self.segment is None,
-            "low confidence": self.confidence is not None and self.confidence < LOW_CONFIDENCE,
-            "pixels too coarse": self.spacing.y_mm > COARSE_MM_PER_PX,
-            "too thin to be a wall": self.cimt_mean_mm < THINNEST_MM,
+            PLAQUE: self.plaque.any(),
+            NO_SEGMENT: self.segment is None,
+            COARSE: self.spacing.y_mm > COARSE_MM_PER_PX,
+            TOO_THIN: self.cimt_mean_mm < THINNEST_MM,
         }
-        return [reason for reason, applies in reasons.items() if applies]
+        return [*(reason for reason, applies in reasons.items() if applies), *self.tracing.doubts]
+
+    def _merit(self, count: int) -> np.ndarray:
+        """The most confident stretch is best or, from an author without confidence, the most even."""
+        if self.wall.confidence is not None:
+            return sliding_mean(self.wall.confidence, count)
+        return sliding_mean(self.thickness_mm, count) ** 2 - sliding_mean(self.thickness_mm**2, count)
+
+    def _from_bulb_mm(self) -> np.ndarray | None:
+        """For each column; negative inside the bulb."""
+        if not (bulb := self.tracing.bulb):
+            return None
+        return (self.wall.li.x - bulb.start_px) * self.spacing.x_mm * (1 if bulb.on_left else -1)
+
+
+def measure_tracing(tracing: Tracing, spacing: Spacing, protocol: Protocol = MANNHEIM) -> Measurement:
+    """Measure over the whole columns that both interfaces cover. Raises `WallNotFoundError`."""
+    wall = valid_wall(tracing.wall, spacing)
+    return Measurement(replace(tracing, wall=wall), spacing, protocol, thickness_mm(wall, spacing))
 
 
 def measure_wall(wall: Wall, spacing: Spacing) -> Measurement:
-    """Measure over the whole columns that both interfaces cover."""
-    columns = wall.columns
-    if (len(columns) - 1) * spacing.x_mm < MIN_LENGTH_MM:
-        raise WallNotFoundError(f"LI and MA run together for under {MIN_LENGTH_MM:g} mm")
-    wall = wall.on(columns)
-    if (wall.ma.y < wall.li.y).any():
-        raise WallNotFoundError("LI lies below MA, so this is not a far wall")
-    return Measurement(wall, spacing, thickness_mm(wall, spacing))
+    return measure_tracing(Tracing(wall), spacing)

@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from cimtnet.core.measurement import Measurement, measure_wall
+from cimtnet.core.measurement import Measurement, measure_tracing
 from cimtnet.core.scan import Region, Scan
+from cimtnet.core.tracing import Tracing
 from cimtnet.core.wall import Wall
 
 
@@ -30,9 +31,13 @@ class Method(ABC):
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:
         """The wall in the scan's own pixels, inside `region` if given. Raises `WallNotFoundError`."""
 
+    def trace_artery(self, scan: Scan, region: Region | None = None) -> Tracing:
+        """The wall, with whatever else the method sees or doubts."""
+        return Tracing(self.trace(scan, region), reader=self.name)
+
     def measure(self, scan: Scan, region: Region | None = None) -> Measurement:
         """Trace the wall and measure its thickness. Raises `WallNotFoundError`."""
-        return measure_wall(self.trace(scan, region), scan.spacing)
+        return measure_tracing(self.trace_artery(scan, region), scan.spacing)
 
     def for_patient(self, patient: str) -> "Method":
         """The method that measures this patient's scans. Only one that has learnt from patients differs."""

@@ -11,6 +11,11 @@ MIN_MM_PER_PX = 0.01
 MAX_MM_PER_PX = 0.3
 
 
+def pixels_digest(pixels: np.ndarray) -> str:
+    """A hash of the pixels alone: the same for a renamed or losslessly converted copy."""
+    return xxhash.xxh3_128_hexdigest(np.ascontiguousarray(pixels).data, seed=pixels.shape[1])
+
+
 @dataclass(frozen=True)
 class Spacing:
     """The size of a pixel across (x) and in depth (y)."""
@@ -51,8 +56,7 @@ class Scan:
         return self.pixels.shape[1]
 
     def digest(self) -> str:
-        """A hash of the pixels alone: the same for a renamed or losslessly converted copy."""
-        return xxhash.xxh3_128_hexdigest(self.pixels.data, seed=self.width)
+        return pixels_digest(self.pixels)
 
     def window(self, region: "Region | None") -> tuple[slice, slice]:
         """The rows and the columns of `region` that lie on the scan; all of them for None."""

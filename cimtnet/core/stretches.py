@@ -16,3 +16,9 @@ def longest_run(mask: np.ndarray, bridge: int = 0) -> slice:
         start = joined.pop().start if joined and run.start - joined[-1].stop <= bridge else run.start
         joined.append(slice(start, run.stop))
     return max(joined, key=lambda run: run.stop - run.start, default=slice(0, 0))
+
+
+def sliding_mean(values: np.ndarray, count: int) -> np.ndarray:
+    """The mean of every `count` neighbours, by the first of them. Empty if there are fewer values."""
+    sums = np.concatenate([[0], np.cumsum(values)])
+    return (sums[count:] - sums[:-count]) / count

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cimtnet.core.errors import InputError
+from cimtnet.core.errors import InputError, NoContourError
 from cimtnet.core.scan import Region
 
 
@@ -19,7 +19,7 @@ class Contour:
     def __post_init__(self) -> None:
         x, y = np.asarray(self.x, float), np.asarray(self.y, float)
         if x.ndim != 1 or x.shape != y.shape or len(x) < 2:
-            raise InputError("a contour needs at least two points, each with an x and a y")
+            raise NoContourError("a contour needs at least two points, each with an x and a y")
         if not (np.isfinite(x + y).all() and (x[1:] > x[:-1]).all()):
             raise InputError("a contour needs finite points in strictly increasing x")
         object.__setattr__(self, "x", x)
@@ -67,16 +67,16 @@ class Wall:
         columns = self.columns
         return Region(int(columns[0]), int(columns[-1]))
 
-    def lies_within(self, height: int, width: int) -> bool:
-        """To within a pixel, as tracing tools round."""
-        return all(
-            c.x[0] >= -1 and c.x[-1] <= width and c.y.min() >= -1 and c.y.max() <= height for c in (self.li, self.ma)
-        )
-
     def on(self, columns: np.ndarray) -> "Wall":
         """The wall with a point at each of `columns`."""
+        if np.array_equal(self.li.x, columns) and np.array_equal(self.ma.x, columns):
+            return self
         confidence = None if self.confidence is None else np.interp(columns, self.li.x, self.confidence)
         return Wall.from_depths(columns, self.li.at(columns), self.ma.at(columns), confidence)
+
+    def shifted(self, li_px: float, ma_px: float) -> "Wall":
+        """With each line that much deeper."""
+        return Wall(Contour(self.li.x, self.li.y + li_px), Contour(self.ma.x, self.ma.y + ma_px), self.confidence)
 
 
 def common_support(*walls: Wall) -> np.ndarray:

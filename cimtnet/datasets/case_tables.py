@@ -9,6 +9,7 @@ from cimtnet.io.tables import MISSING, column_key, read_table
 
 # In the order of the workbook's codes, 1 to 5. Inclined up rises to the right; curved up is a bowl.
 MORPHOLOGIES = ("inclined up", "inclined down", "straight", "curved down", "curved up")
+CASE_TABLES = ("cases.csv", "cases.xlsx")
 SNR_CLASSES = ("low", "average", "high")
 
 
@@ -18,7 +19,7 @@ def read_case_tables(folder: Path) -> dict[str, dict[str, str]]:
     for path in sorted(folder.iterdir(), key=lambda path: path.suffix != ".xlsx"):
         if re.fullmatch(r"cubs-tech.*\.xlsx", path.name.lower()):
             described |= _read_workbook(path)
-        elif path.name.lower() == "cases.csv":
+        elif path.name.lower() in CASE_TABLES:
             for name, cells in _read_cases(path).items():
                 described[name] = described.get(name, {}) | cells
     return described

@@ -7,17 +7,17 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from cimtnet.core.errors import InputError
-from cimtnet.datasets.checks import TracedCase
+from cimtnet.datasets.checks import TracedScan
 from cimtnet.io.fold_lists import read_fold_lists
 from cimtnet.runs.splits import Fold
 
 _FOLDS = 5
 
-_Patient = list[TracedCase]
+_Patient = list[TracedScan]
 
 
 def split(
-    cases: Sequence[TracedCase], scheme: str, seed: int, locked_share: float, allow_overlap: bool = False
+    cases: Sequence[TracedScan], scheme: str, seed: int, locked_share: float, allow_overlap: bool = False
 ) -> tuple[list[Fold], list[str]]:
     """The folds, and the ids of the patients locked out of all of them.
 
@@ -31,7 +31,8 @@ def split(
     if scheme == "all":
         return [Fold(_ids(patients), [], [])], locked
     folds = _leave_one_centre_out(patients) if scheme == "centers" else _listed_or_dealt(patients)
-    if not all(fold.train and fold.val and fold.test for fold in folds):
+    scored = {traced.id for traced in cases if traced.reference}
+    if not all(fold.train and scored.intersection(fold.val) and scored.intersection(fold.test) for fold in folds):
         raise InputError(
             f"{len(patients)} patients leave a fold with an empty list: {len(folds)} folds need at least "
             f"{max(len(folds), 3)} patients, and Folds/ must give each list one; add data, or use data.split=all"
@@ -54,16 +55,16 @@ def _require_whole_patients(folds: Sequence[Fold], patients: Sequence[_Patient])
 
 
 def _ids(patients: Sequence[_Patient]) -> list[str]:
-    return sorted(traced.case.id for patient in patients for traced in patient)
+    return sorted(traced.id for patient in patients for traced in patient)
 
 
-def _patients(cases: Sequence[TracedCase]) -> list[_Patient]:
+def _patients(cases: Sequence[TracedScan]) -> list[_Patient]:
     """Images of one patient. Two patients who share an identical image count as one."""
-    by_id = {traced.case.id: traced for traced in cases}
+    by_id = {traced.id: traced for traced in cases}
     same = DisjointSet(by_id)
     first_with: dict[tuple[str, str], str] = {}
     for name, traced in by_id.items():
-        for trait in (("patient", traced.case.attributes["patient"].casefold()), ("pixels", traced.digest)):
+        for trait in (("patient", traced.recording.attributes["patient"].casefold()), ("pixels", traced.digest)):
             same.merge(name, first_with.setdefault(trait, name))
     groups = defaultdict(list)
     for name, traced in by_id.items():
@@ -72,7 +73,7 @@ def _patients(cases: Sequence[TracedCase]) -> list[_Patient]:
 
 
 def _centre(patient: _Patient) -> str:
-    return patient[0].case.attributes["center"]
+    return patient[0].recording.attributes["center"]
 
 
 def _by_centre(patients: list[_Patient], rng: np.random.Generator) -> list[_Patient]:
@@ -113,15 +114,15 @@ def _listed_or_dealt(patients: list[_Patient]) -> list[Fold]:
     return [Fold(sorted(fold.train), sorted(fold.val), sorted(fold.test)) for fold in folds]
 
 
-def _listed_roles(cases: Sequence[TracedCase]) -> list[dict[str, str]]:
+def _listed_roles(cases: Sequence[TracedScan]) -> list[dict[str, str]]:
     """For each given fold, the list that each id is in, with ids in lower case."""
     roles: list[dict[str, str]] = []
-    for folder in sorted({t.case.archive.folds for t in cases if t.case.archive.folds}):
+    for folder in sorted({s.folds for s in {t.recording.data_set for t in cases} if s and s.folds}):
         lists = read_fold_lists(folder)
         named = {name.casefold() for fold in lists for names in fold.values() for name in names}
-        if named.isdisjoint(traced.case.id.casefold() for traced in cases):
+        if named.isdisjoint(traced.id.casefold() for traced in cases):
             raise InputError(
-                f"{folder}: its lists name none of the images ({min(named)} against {cases[0].case.id}); "
+                f"{folder}: its lists name none of the images ({min(named)} against {cases[0].id}); "
                 "write each image's path below images/, or remove the folder to have folds made"
             )
         roles = roles or [{} for _ in lists]

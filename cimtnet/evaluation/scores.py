@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cimtnet.core.distances import polyline_distance_mm
-from cimtnet.core.measurement import MIN_LENGTH_MM
 from cimtnet.core.scan import Spacing
+from cimtnet.core.validity import MIN_LENGTH_MM
 from cimtnet.core.wall import Wall, common_support
 from cimtnet.evaluation.point_distances import hausdorff_distance_mm
 

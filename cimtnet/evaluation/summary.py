@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from cimtnet.core.measurement import measure_wall
-from cimtnet.datasets.checks import TracedCase
+from cimtnet.core.scan import Spacing
+from cimtnet.core.wall import Wall
+from cimtnet.datasets.checks import TracedScan
 from cimtnet.evaluation.scores import score
-from cimtnet.io.results import Outcome
 from cimtnet.io.tables import read_table
+from cimtnet.results.attempt import Attempt
 
 # What an image costs in `cimt_error_um` when its wall is not found, and the most that any image can cost.
 FAILURE_UM = 500.0
@@ -19,17 +21,24 @@ _MEASURES = ("bias_um", "abs_bias_um", "li_error_um", "ma_error_um", "dice", "co
 SCORE_COLUMNS = ("id", "method", "dataset", "found", *_MEASURES, "own_bias_um")
 
 
-def score_row(outcome: Outcome, traced: TracedCase) -> dict[str, Any]:
+def score_cells(wall: Wall | None, reference: Wall, spacing: Spacing) -> dict[str, Any]:
+    """Every score of one image, by name. A wall that is missing, or beside the reference, is not found."""
+    if not (wall and (scored := score(wall, reference, spacing))):
+        return {"found": False, "coverage": 0.0}
+    return vars(scored) | {"found": scored.found, "bias_um": scored.bias_um, "abs_bias_um": scored.abs_bias_um}
+
+
+def score_row(made: Attempt, traced: TracedScan) -> dict[str, Any]:
     """`own_bias_um` compares the method's mean over its own stretch with the reference's over its own."""
-    row: dict[str, Any] = dict.fromkeys(SCORE_COLUMNS)
-    row |= {"id": outcome.id, "method": outcome.method, "dataset": traced.case.attributes["dataset"]}
-    row |= {"found": False, "coverage": 0.0}
-    if outcome.measurement:
-        reference_mm = measure_wall(traced.reference, traced.spacing).cimt_mean_mm
-        row["own_bias_um"] = 1000 * (outcome.measurement.cimt_mean_mm - reference_mm)
-        if scored := score(outcome.measurement.wall, traced.reference, traced.spacing):
-            row |= {name: getattr(scored, name) for name in ("found", *_MEASURES)}
-    return row
+    assert traced.reference
+    measured = made.measure()
+    cells = score_cells(measured.wall if measured else None, traced.reference, traced.spacing)
+    cells |= {"id": made.id, "method": made.method, "dataset": traced.recording.attributes["dataset"]}
+    if measured:
+        cells["own_bias_um"] = 1000 * (
+            measured.cimt_mean_mm - measure_wall(traced.reference, traced.spacing).cimt_mean_mm
+        )
+    return {name: cells.get(name) for name in SCORE_COLUMNS}
 
 
 def penalised_error_um(row: Mapping[str, Any]) -> float:

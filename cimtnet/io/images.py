@@ -1,4 +1,4 @@
-"""Image files and arrays as scans."""
+"""Image files: their frames, and what their headers say of the scale."""
 
 import warnings
 from collections.abc import Iterator
@@ -9,19 +9,17 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
+from cimtnet.core.calibration import Calibration
 from cimtnet.core.errors import InputError
-from cimtnet.core.scan import Scan
-from cimtnet.io.calibration import Calibration, as_spacing, choose_calibration
-from cimtnet.io.pixels import MAX_PIXELS, check_size, to_grey
+from cimtnet.io.pixels import MAX_PIXELS, bits_of, check_size, to_grey
 
 _PICTURE_SUFFIXES = {".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp"}
 IMAGE_SUFFIXES = _PICTURE_SUFFIXES | {".dcm", ".dicom"}
+PACKED_SUFFIXES = {".zip", ".7z", ".rar", ".tar", ".gz", ".tgz"}
 _READ_AS_THEY_ARE = ("L", "RGB", "RGBA", "LA", "I", "F", "I;16", "I;16B", "I;16L")
 
 # Decoders' warnings quote header fields, which can be a patient's.
 warnings.filterwarnings("ignore", module=r"PIL|pydicom")
-
-MmPerPx = float | tuple[float, float] | None
 
 
 @dataclass(frozen=True)
@@ -29,6 +27,7 @@ class ImageFile:
     """`frames` decodes one at a time. `header` is the file's own calibrations, or why it has none."""
 
     count: int
+    shape: tuple[int, int]
     header: list[Calibration] | str
     frames: Iterator[np.ndarray]
 
@@ -47,14 +46,17 @@ def is_dicom(path: Path) -> bool:
 def open_image(path: Path) -> ImageFile:
     """Reads the header alone, and refuses an oversized file before decoding it."""
     with _naming(path):
+        if path.suffix.lower() in PACKED_SUFFIXES:
+            raise InputError("it is a packed archive; unzip it, and give the folder")
         if is_dicom(path):
             from cimtnet.io.dicom import open_dicom  # pydicom is slow to import
 
-            count, header, frames = open_dicom(path)
+            count, shape, header, frames = open_dicom(path)
         else:
             with Image.open(path, formats=("PNG", "JPEG", "BMP", "TIFF")) as image:
                 count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
                 check_size(*image.size, count)
+                shape = image.height, image.width
             header, frames = "it has no calibration", _picture_frames(path, count)
 
     def named() -> Iterator[np.ndarray]:
@@ -62,16 +64,22 @@ def open_image(path: Path) -> ImageFile:
             for _ in range(count):
                 yield next(frames)
 
-    return ImageFile(count, header, named())
+    return ImageFile(count, shape, header, named())
 
 
 def _picture_frames(path: Path, count: int) -> Iterator[np.ndarray]:
+    bits = bits_of(_pages(path, count)) if count > 1 else None
+    for pixels in _pages(path, count):
+        yield to_grey(pixels, bits)
+
+
+def _pages(path: Path, count: int) -> Iterator[np.ndarray]:
     with Image.open(path) as image:
         for index in range(count):
             image.seek(index)
             check_size(*image.size)
             ImageOps.exif_transpose(image, in_place=True)
-            yield to_grey(np.asarray(image if image.mode in _READ_AS_THEY_ARE else image.convert("RGB")))
+            yield np.asarray(image if image.mode in _READ_AS_THEY_ARE else image.convert("RGB"))
 
 
 @contextmanager
@@ -97,26 +105,3 @@ def read_pixels(path: Path) -> np.ndarray:
     if image.count > 1:
         raise InputError(f"{path}: it has {image.count} frames; save the traced frame alone")
     return next(image.frames)
-
-
-def read_scans(path: str | Path, mm_per_px: MmPerPx = None) -> Iterator[Scan]:
-    """Every frame of a file. `mm_per_px`, one number or (across, in depth), serves a file without its own."""
-    path = Path(path).expanduser()
-    image = open_image(path)
-    calibration, *others = choose_calibration(path, image.header, None, as_spacing(mm_per_px))
-    if others:
-        raise InputError(f"{path}: its regions differ in scale; cimtnet.predict picks the one that holds the wall")
-    return (Scan(pixels, calibration.spacing) for pixels in image.frames)
-
-
-def read_scan(source: str | Path | np.ndarray, mm_per_px: MmPerPx = None) -> Scan:
-    """A single-frame file, or an array of grey, RGB or RGBA pixels."""
-    if isinstance(source, np.ndarray):
-        if not (spacing := as_spacing(mm_per_px)):
-            raise InputError("an array has no calibration; give mm_per_px")
-        return Scan(to_grey(source), spacing)
-    scans = read_scans(source, mm_per_px)
-    first = next(scans)
-    if next(scans, None):
-        raise InputError(f"{source}: it has several frames; use cimtnet.read_scans")
-    return first

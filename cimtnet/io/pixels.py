@@ -1,5 +1,7 @@
 """From any pixel format to 8-bit grey, and the limits on an image's size."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -18,11 +20,20 @@ def check_size(width: int, height: int, frames: int = 1) -> None:
         raise InputError(f"{frames:,} frames are over the limit of {MAX_FRAMES:,}; split the loop")
 
 
-def to_grey(pixels: np.ndarray) -> np.ndarray:
+def bits_of(frames: Iterable[np.ndarray]) -> int:
+    """The least of 8, 10, 12 and 16 bits that holds every frame, so that all of a file's frames map alike."""
+    highest = 0
+    for pixels in frames:
+        if pixels.dtype.itemsize == 1:
+            break
+        highest = max(highest, int(np.nan_to_num(pixels.max())))
+    return next((bits for bits in (8, 10, 12) if highest < 2**bits), 16)
+
+
+def to_grey(pixels: np.ndarray, bits: int | None = None) -> np.ndarray:
     """From (rows, columns) or (rows, columns, grey | grey and alpha | RGB | RGBA).
 
-    Integers are read as 8, 10, 12 or 16 bits, whichever is the least that holds them, and floats as
-    running to 1 or to 255.
+    Integers are read as `bits` deep, by default the least that holds them, and floats as running to 1 or to 255.
     """
     if (
         not pixels.size
@@ -41,6 +52,5 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
         if is_float:
             pixels = np.rint(pixels * (255 if high <= 1 else 1)).astype(np.uint8)
         else:
-            bits = next(bits for bits in (8, 10, 12, 16) if int(high) < 2**bits)
-            pixels = (pixels >> (bits - 8)).astype(np.uint8)
+            pixels = (pixels >> max((bits or bits_of([pixels])) - 8, 0)).astype(np.uint8)
     return cv2.cvtColor(np.ascontiguousarray(pixels), cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cimtnet.core.errors import InputError
+from cimtnet.core.errors import InputError, NoContourError
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.io.text import read_text
 
@@ -28,9 +28,12 @@ def read_contour(path: Path) -> Contour | None:
             raise ValueError(f"it holds {points.shape[0]} lines of {points.shape[1]} numbers")
         x, y = points.T if points.shape[1] == 2 else points
         known = np.isfinite(x + y)
+        if ((x == 0) & (y == 0)).any():
+            raise InputError("it holds the point 0 0, which is a filler and no pixel")
         return Contour.from_points(x[known] - 1, y[known] - 1) if known.any() else None
     except (ValueError, InputError) as error:
-        raise InputError(f"{path}: {str(error).partition(';')[0]}; write one 'x y' point a line") from error
+        kind = NoContourError if isinstance(error, NoContourError) else InputError
+        raise kind(f"{path}: {str(error).partition(';')[0]}; write one 1-based 'x y' point a line") from error
 
 
 def _read_numbers(text: str) -> np.ndarray:
@@ -47,18 +50,22 @@ def _read_numbers(text: str) -> np.ndarray:
     return np.loadtxt(body.translate(str.maketrans(",;|\u00a0", "    ")).splitlines(), ndmin=2)
 
 
-def wall_paths(folder: Path, name: str) -> list[Path]:
-    return [folder / f"{name}-{interface}.txt" for interface in INTERFACES]
+def profile_names(name: str) -> list[str]:
+    return [f"{name}-{interface}.txt" for interface in INTERFACES]
 
 
 def read_wall(folder: str | Path, name: str) -> Wall | None:
     """The wall in `<name>-LI.txt` and `<name>-MA.txt`, or None if either holds no contour."""
-    li, ma = map(read_contour, wall_paths(Path(folder), name))
+    li, ma = (read_contour(Path(folder, file)) for file in profile_names(name))
     return Wall(li, ma) if li and ma else None
+
+
+def profile_text(contour: Contour) -> bytes:
+    points = np.column_stack([contour.x, contour.y]).ravel() + 1
+    return b"%.3f %.3f\n" * len(contour.x) % tuple(points.tolist())
 
 
 def write_wall(folder: Path, name: str, wall: Wall) -> None:
     (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    for path, contour in zip(wall_paths(folder, name), (wall.li, wall.ma), strict=True):
-        points = np.column_stack([contour.x, contour.y]).ravel() + 1
-        path.write_text("%.3f %.3f\n" * len(contour.x) % tuple(points.tolist()))
+    for file, contour in zip(profile_names(name), (wall.li, wall.ma), strict=True):
+        (folder / file).write_bytes(profile_text(contour))

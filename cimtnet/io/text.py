@@ -26,9 +26,13 @@ def read_text(path: Path) -> str:
     return str(match)
 
 
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
 def parse_number(text: str) -> float:
     """A number with a decimal point or comma. Raises ValueError."""
-    if not _NUMBER.fullmatch(text := text.strip().replace("\u2212", "-")):
+    if not is_number(text := text.strip().replace("\u2212", "-")):
         raise ValueError(f"{text!r} is not a number")
     return float(text.replace(",", "."))
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import partial
+from statistics import fmean
 from threading import Lock
 from typing import Any
 
@@ -10,8 +11,10 @@ import numpy as np
 import xxhash
 
 from cimtnet.core.errors import InputError
+from cimtnet.core.habit import AsReader, Habit
 from cimtnet.core.method import Method, Provenance
 from cimtnet.core.scan import Region, Scan
+from cimtnet.core.tracing import Tracing
 from cimtnet.core.wall import Wall
 from cimtnet.methods.learned import Network
 from cimtnet.methods.registry import model_class, with_changes
@@ -20,7 +23,13 @@ from cimtnet.runs.run import BEST, Run
 
 class FoldWise(Method):
     def __init__(
-        self, run: Run, folds: Sequence[int] | None, device: str, threads: int, changes: Mapping[str, Any]
+        self,
+        run: Run,
+        folds: Sequence[int] | None,
+        device: str,
+        threads: int,
+        changes: Mapping[str, Any],
+        reader: str | None = None,
     ) -> None:
         self.name = run.config["model"]["name"]
         self._run, self._device, self._threads = run, device, threads
@@ -35,15 +44,21 @@ class FoldWise(Method):
             raise InputError(f"{run.folder}: no fold has finished; run the training command again")
         if self._chosen is not None and not (self._chosen and set(self._chosen) <= set(self._finished)):
             raise InputError(f"{run.folder}: folds {folds} were asked for; choose from {self._finished}")
+        self._reader, self._habits = _habits_of(run, self._chosen or self._finished, reader)
         self._networks: dict[int, dict[str, Network]] = {}
         self._lock = Lock()
         self._method((self._chosen or self._finished)[:1])
         weights = [run.metrics(fold)["networks"] for fold in self._chosen or self._finished]
         identity = f"{weights} {self._chosen} {self._parameters}"
+        if any(habit != Habit() for habit in self._habits.values()):
+            identity += f" {self._reader} {self._habits}"
         self.fingerprint = f"{self.name} {xxhash.xxh3_64_hexdigest(identity.encode())}"
 
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:
-        return self._method(self._folds(scan)[0]).trace(scan, region)
+        return self.trace_artery(scan, region).wall
+
+    def trace_artery(self, scan: Scan, region: Region | None = None) -> Tracing:
+        return self._method(self._folds(scan)[0]).trace_artery(scan, region)
 
     def for_patient(self, patient: str) -> Method:
         method = copy(self)
@@ -77,7 +92,9 @@ class FoldWise(Method):
         networks = members[0]
         if len(members) > 1:
             networks = {stage: partial(_average, [member[stage] for member in members]) for stage in networks}
-        return model_class(self.name)(networks, **self._parameters)
+        habits = [self._habits[fold] for fold in folds]
+        habit = Habit(fmean(each.li_mm for each in habits), fmean(each.ma_mm for each in habits))
+        return AsReader(model_class(self.name)(networks, **self._parameters), self._reader, habit)
 
     def _load(self, fold: int) -> dict[str, Network]:
         folder = self._run.fold_folder(fold)
@@ -97,6 +114,17 @@ class FoldWise(Method):
         modules.eval().to("cuda" if self._device == "cuda" else "cpu")
         precision = self._run.metrics(fold).get("precision", "32-true")
         return {stage: TorchNetwork(module, precision) for stage, module in modules.items()}
+
+
+def _habits_of(run: Run, folds: Sequence[int], reader: str | None) -> tuple[str, dict[int, Habit]]:
+    """The reader's name, and their habit in each fold."""
+    by_fold = {fold: run.habits(fold) for fold in folds}
+    if reader is None:
+        return next(iter(by_fold[folds[-1]])), {fold: next(iter(habits.values())) for fold, habits in by_fold.items()}
+    names = [name for name in by_fold[folds[0]] if all(name in habits for habits in by_fold.values())]
+    if not (name := next((name for name in names if name.casefold() == reader.casefold()), None)):
+        raise InputError(f"this model knows no reader {reader!r}; choose from {', '.join(names)}")
+    return name, {fold: habits[name] for fold, habits in by_fold.items()}
 
 
 def _average(networks: Sequence[Network], images: np.ndarray) -> np.ndarray:

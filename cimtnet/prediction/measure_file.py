@@ -1,126 +1,121 @@
-"""One input file, from its bytes to its rows, contours and overlays."""
+"""One input file, from its bytes to its news for the results folder. An unchanged file is not traced again."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
 
-import cv2
 import numpy as np
+import xxhash
 
-from cimtnet.core.errors import CimtError, InputError
+from cimtnet import __version__
+from cimtnet.core.errors import CimtError, first_line
 from cimtnet.core.method import Method
-from cimtnet.core.scan import Region, Scan, Spacing
-from cimtnet.core.wall import Wall
-from cimtnet.imaging.overlay import draw_overlay
-from cimtnet.io.calibration import Calibration, choose_calibration
-from cimtnet.io.images import open_image
-from cimtnet.io.profiles import read_wall, write_wall
-from cimtnet.io.results import Outcome, file_stem
-from cimtnet.prediction.attempt import attempt
-from cimtnet.prediction.sources import Source
-
-_PROFILE_POINTS = 48
+from cimtnet.core.scan import Region
+from cimtnet.datasets.recording import Recording
+from cimtnet.io.output_folder import Written, digest_of
+from cimtnet.prediction.imported import with_imported
+from cimtnet.prediction.job import Job
+from cimtnet.prediction.tracing import FileTracer
+from cimtnet.results.attempt import Attempt
+from cimtnet.results.deriving import derive
+from cimtnet.results.folder import Update, path_from
+from cimtnet.results.frame_files import stage_files
+from cimtnet.results.packing import Packed, pack, unpack
+from cimtnet.results.record import Entry
 
 
 @dataclass(frozen=True)
-class Job:
-    """What holds for every file of a batch. `region` is a `Region`, "reference" or None."""
+class Known:
+    """What the results folder holds of a recording, and the `earlier` attempts that may stand in for the method."""
 
-    out: Path
-    blanket: Spacing | None
-    region: Region | str | None
-    reference: str | None
-    contours: Path | None
-    overlays: bool
-
-    def region_of(self, source: Source) -> tuple[Region | None, str]:
-        """The region for one file, and whose it is."""
-        if self.region == "reference" and source.archive:
-            name = source.archive.reference(self.reference)
-            if not (wall := read_wall(source.archive.sources[name], source.id)):
-                raise InputError(f"{name} has no tracing of {source.id} to take limits from; leave out `region`")
-            return wall.limits, "reference"
-        region = source.region or (self.region if isinstance(self.region, Region) else None)
-        return region, "user" if region else "none"
+    stamp: str = ""
+    tracings: Sequence[Packed] = ()
+    files: Mapping[str, Written] = field(default_factory=dict)
+    earlier: Sequence[Packed] = ()
 
 
-class GivenContours(Method):
-    """Contours that someone traced or edited, measured like any method's."""
-
-    name = "contours"
-
-    def __init__(self, folder: Path, stem: str) -> None:
-        self.folder, self.stem = folder, stem
-
-    def trace(self, scan: Scan, region: Region | None = None) -> Wall:
-        if not (wall := read_wall(self.folder, self.stem)):
-            raise InputError(f"{self.folder} has no {self.stem}-LI.txt and -MA.txt with points; add them")
-        if not wall.lies_within(scan.height, scan.width):
-            raise InputError(f"{self.folder / self.stem}: points lie off the image; give 1-based pixels, x before y")
-        x, limits = wall.columns, scan.window(region)[1]
-        return wall.on(x[(x >= limits.start) & (x < limits.stop)]) if region else wall
+@dataclass(frozen=True)
+class _Traced:
+    stamp: str
+    tracings: Sequence[Packed]
+    region: Region | None = None
 
 
-def measure_file(method: Method | None, job: Job, source: Source) -> list[dict[str, Any]]:
-    """A row for every frame, whatever goes wrong with the file. Without `method`, the job's contours serve."""
-    rows: list[dict[str, Any]] = []
+def measure_file(method: Method, job: Job, position: int, recording: Recording, known: Known) -> Update:
+    """A row for every frame, whatever goes wrong with the file."""
+    frames = _Frames(recording)
+    return _update(job, position, recording, known, _trace(method, job, recording, known, frames), frames)
+
+
+def refuse_file(method: str, job: Job, position: int, recording: Recording, reason: str) -> Update:
+    refused = [pack(Attempt(recording.id, method, reason=f"{recording.typed}: {reason}"))]
+    return _update(job, position, recording, Known(), _Traced(_digest(refused), refused), None)
+
+
+def _trace(method: Method, job: Job, recording: Recording, known: Known, frames: "_Frames") -> _Traced:
+    done: list[Packed] = []
     count = 1
     try:
-        if source.fault:
-            raise InputError(source.fault)
-        image = open_image(Path(source.path))
-        count = image.count
-        calibrations = choose_calibration(Path(source.path), image.header, source.spacing, job.blanket)
-        region, helped = job.region_of(source)
-        for frame, pixels in enumerate(image.frames, 1):
-            stem = file_stem(source.id, frame, count)
-            tracer = method or GivenContours(job.contours or job.out, stem)
-            outcome = _measure_frame(tracer, source.id, pixels, calibrations, region, helped)
-            rows.append(replace(outcome, frame=frame, frames=count).row() | _write(job, stem, pixels, outcome))
+        image = recording.open()
+        count, calibrations = image.count, recording.calibrations(image)
+        region, region_source = job.region_of(recording, image.shape, calibrations[0].spacing)
+        facts = digest_of(recording.path), calibrations, region, region_source, recording.patient, job.model
+        stamp = xxhash.xxh3_128_hexdigest(ascii([*facts, _digest(known.earlier), __version__]).encode())
+        if stamp == known.stamp:
+            return _Traced(stamp, known.tracings, region)
+        earlier = [unpack(packed) for packed in known.earlier]
+        tracer = FileTracer(
+            method.for_patient(recording.patient), recording.id, calibrations, region, region_source, earlier
+        )
+        for made in tracer.trace(frames.keeping_the_first(image.frames), count):
+            done.append(pack(made))
+        return _Traced(stamp, done, region)
     except CimtError as error:
-        rows += refused_rows(method, source, str(error), len(rows) + 1, count)
-    return rows
+        reason = str(error).replace(recording.path, recording.typed)
+    except Exception as error:  # a method, ours or another package's, may raise anything
+        reason = f"{method.name} failed on it ({type(error).__name__}: {first_line(error)}); try another method"
+    for frame in range(len(done) + 1, count + 1):
+        done.append(pack(Attempt(recording.id, method.name, reason=reason, frame=frame, frames=count)))
+    return _Traced(_digest(done), done)  # under no stamp of the file, so the next run tries again
 
 
-def refused_rows(
-    method: Method | None, source: Source, reason: str, first: int = 1, count: int = 1
-) -> list[dict[str, Any]]:
-    name = method.name if method else GivenContours.name
-    return [Outcome(source.id, name, None, reason, frame=n, frames=count).row() for n in range(first, count + 1)]
+def _update(
+    job: Job, position: int, recording: Recording, known: Known, traced: _Traced, frames: "_Frames | None"
+) -> Update:
+    new = {} if traced.stamp == known.stamp else {traced.stamp: list(traced.tracings)}
+    stamp, attempts = traced.stamp, [unpack(packed) for packed in traced.tracings]
+    if job.given:
+        limits = (traced.region.left_px, traced.region.right_px) if traced.region else None
+        in_force = [pack(with_imported(made, job.given, limits)) for made in attempts]
+        if in_force != list(traced.tracings):
+            stamp, attempts = _digest(in_force), [unpack(packed) for packed in in_force]
+            new[stamp] = in_force
+    result = derive(attempts, job.protocol)
+    files = stage_files(job.out, result, job.extras, frames, known.files)
+    entry = Entry(
+        recording.id, position, path_from(job.out, recording.path), traced.stamp, stamp, recording.row.columns
+    )
+    return Update(entry, result.derived(), files, new)
 
 
-def _measure_frame(
-    method: Method,
-    name: str,
-    pixels: np.ndarray,
-    calibrations: list[Calibration],
-    region: Region | None,
-    helped: str,
-) -> Outcome:
-    """Where the screen has areas of different scales, the wall must show in exactly one."""
-    outcomes = []
-    for calibration in calibrations:
-        scan = Scan(pixels, calibration.spacing)
-        if calibration.area:
-            window, shown = scan.window(calibration.area), np.zeros_like(pixels)
-            shown[window] = pixels[window]
-            scan = Scan(shown, scan.spacing)
-        outcomes.append(replace(attempt(method, name, scan, region, helped), calibration=calibration.source))
-    measured = [outcome for outcome in outcomes if outcome.measurement]
-    if len(measured) > 1:
-        reason = "a wall shows in regions of different scales; give this file's mm_per_px and region in a manifest"
-        return replace(measured[0], measurement=None, reason=reason, spacing=None)
-    return (measured or outcomes)[0]
+def _digest(tracings: Sequence[Packed]) -> str:
+    return xxhash.xxh3_64_hexdigest("".join(packed.digest() for packed in tracings).encode())
 
 
-def _write(job: Job, stem: str, pixels: np.ndarray, outcome: Outcome) -> dict[str, Any]:
-    """Store the contours and the overlay, and return what the review page needs."""
-    if not (measured := outcome.measurement):
-        return {}
-    write_wall(job.out / "contours", stem, measured.wall)
-    if job.overlays:
-        path = job.out / "overlays" / f"{stem}.png"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(cv2.imencode(".png", draw_overlay(Scan(pixels, measured.spacing), measured.wall))[1])
-    picked = np.linspace(0, len(measured.thickness_mm) - 1, _PROFILE_POINTS).astype(int)
-    return {"profile_mm": measured.thickness_mm[picked].round(2).tolist(), "has_overlay": job.overlays}
+class _Frames:
+    """A file's pixels for its overlays. A still image is decoded once, and a loop once more."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._later: Iterator[tuple[int, np.ndarray]] | None = None
+        self._first: np.ndarray | None = None
+
+    def keeping_the_first(self, frames: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+        self._first = next(frames)
+        return chain([self._first], frames)
+
+    def __call__(self, made: Attempt) -> np.ndarray:
+        if made.frame == 1 and self._first is not None:
+            return self._first
+        self._later = self._later or enumerate(self._recording.open().frames, 1)
+        return next(pixels for frame, pixels in self._later if frame == made.frame)

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 def load(
     model: str | Path = "default",
     *,
+    reader: str | None = None,
     folds: Sequence[int] | None = None,
     device: str = "auto",
     threads: int | None = None,
@@ -27,16 +28,17 @@ def load(
 ) -> Method:
     """The shipped model ("default"), a baseline by name, or a run folder.
 
+    `reader` answers in that reader's habit.
     `folds` forces those folds for every scan. `device` is "cpu" (ONNX Runtime), "cuda", "eager" (plain
     torch on the CPU) or "auto". `threads` is how many one scan uses. `parameters` changes the method's own.
     """
     device = choose_device(model, device)
     if not (run := _run_of(model)):
-        if folds is not None:
-            raise InputError(f"{model} is not trained, so it has no folds; leave that option out")
+        if folds is not None or reader:
+            raise InputError(f"{model} is not trained, so it has no folds and no readers; leave that option out")
         return build_baseline(str(model), parameters)
     threads = (threads or cores()) if _is_heavy(run) else 1
-    return FoldWise(run, folds, device, threads, parameters or {})
+    return FoldWise(run, folds, device, threads, parameters or {}, reader)
 
 
 def choose_device(model: str | Path, device: str) -> str:

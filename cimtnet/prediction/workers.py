@@ -1,57 +1,89 @@
 """Measuring many files on all cores, in order, and surviving a decoder that crashes its process."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
 
 from cimtnet.core.method import Method
-from cimtnet.prediction.measure_file import Job, measure_file, refused_rows
+from cimtnet.datasets.recording import Recording
+from cimtnet.prediction.job import Job
+from cimtnet.prediction.measure_file import Known, measure_file, refuse_file
 from cimtnet.prediction.models import load
-from cimtnet.prediction.sources import Source
+from cimtnet.prediction.tracing import NoMethod
 from cimtnet.processes import process_pool
+from cimtnet.results.folder import Update
 
 _MAX_CHUNK = 8
-Rows = list[dict[str, Any]]
-_loaded: dict[str, Method] = {}  # in each worker
+_CHUNKS_A_WORKER = 16
+_CRASHED = "reading it crashed the decoder or ran out of memory; export it again"
+
+
+@dataclass
+class _Worker:
+    """Each process gets one, and loads its own copy of the method."""
+
+    job: Job
+    recordings: Sequence[Recording]
+
+    @cached_property
+    def method(self) -> Method:
+        return load(**self.job.loading) if self.job.loading else NoMethod()
+
+
+_worker: list[_Worker] = []
 
 
 def measure_files(
-    method: Method | None, loading: dict[str, Any], job: Job, sources: Sequence[Source], workers: int
-) -> Iterator[Rows]:
-    """The rows of each source. Workers load their own copy of `method` with the arguments in `loading`."""
-    size = min(max(len(sources) // (16 * workers), 1), _MAX_CHUNK)
-    done = 0
-    while done < len(sources):
+    job: Job, method_name: str, recordings: Sequence[Recording], known: Callable[[Recording], Known], workers: int
+) -> Generator[Update, None, None]:
+    size = min(max(len(recordings) // (_CHUNKS_A_WORKER * workers), 1), _MAX_CHUNK)
+    worker, done = _Worker(job, recordings), 0
+    while done < len(recordings):
         try:
-            for rows in _in_order(loading, job, sources[done:], workers, size):
+            for update in _in_order(worker, range(done, len(recordings)), known, workers, size):
                 done += 1
-                yield rows
+                yield update
         except BrokenProcessPool:
             # Any file in flight may be the cause, so each gets a process to itself.
-            for source in sources[done : done + (2 * workers + 1) * size]:
+            for position in range(len(recordings))[done : done + (_in_flight(workers) + 1) * size]:
                 try:
-                    (rows,) = _in_order(loading, job, [source], 1, 1)
+                    (update,) = _in_order(worker, [position], known, 1, 1)
                 except BrokenProcessPool:
-                    reason = f"{source.path}: reading it crashed the decoder or ran out of memory; export it again"
-                    rows = refused_rows(method, source, reason)
+                    update = refuse_file(method_name, job, position, recordings[position], _CRASHED)
                 done += 1
-                yield rows
+                yield update
 
 
-def _in_order(loading: dict[str, Any], job: Job, sources: Sequence[Source], workers: int, size: int) -> Iterator[Rows]:
-    with process_pool(workers, fresh=loading["device"] != "cpu") as pool:
-        waiting: deque[Future[list[Rows]]] = deque()
-        for start in range(0, len(sources), size):
-            waiting.append(pool.submit(_measure_chunk, loading, job, sources[start : start + size]))
-            if len(waiting) > 2 * workers:
+def _in_flight(workers: int) -> int:
+    """Enough chunks to keep the workers busy while the folder is written to."""
+    return 6 * workers
+
+
+def _in_order(
+    worker: _Worker, positions: Sequence[int], known: Callable[[Recording], Known], workers: int, size: int
+) -> Iterator[Update]:
+    uses_torch = bool(worker.job.loading and worker.job.loading["device"] != "cpu")
+    with process_pool(workers, fresh=uses_torch, prepare=_take_on, argument=worker) as pool:
+        waiting: deque[Future[list[Update]]] = deque()
+        try:
+            for start in range(0, len(positions), size):
+                chunk = {position: known(worker.recordings[position]) for position in positions[start : start + size]}
+                waiting.append(pool.submit(_measure_chunk, chunk))
+                if len(waiting) > _in_flight(workers):
+                    yield from waiting.popleft().result()
+            while waiting:
                 yield from waiting.popleft().result()
-        while waiting:
-            yield from waiting.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
-def _measure_chunk(loading: dict[str, Any], job: Job, sources: Sequence[Source]) -> list[Rows]:
-    if not job.contours and not _loaded:
-        _loaded["method"] = load(**loading)
-    return [measure_file(_loaded.get("method"), job, source) for source in sources]
+def _take_on(worker: _Worker) -> None:
+    _worker[:] = [worker]
+
+
+def _measure_chunk(chunk: dict[int, Known]) -> list[Update]:
+    (worker,) = _worker
+    return [measure_file(worker.method, worker.job, k, worker.recordings[k], known) for k, known in chunk.items()]

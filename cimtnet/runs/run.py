@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cimtnet.core.errors import InputError
+from cimtnet.core.habit import Habit
 from cimtnet.io.stored import read_json, read_versioned, write_json
 from cimtnet.runs.format_1 import upgrade_config
 from cimtnet.runs.splits import Fold, Splits
@@ -13,6 +14,7 @@ from cimtnet.runs.splits import Fold, Splits
 FORMAT_VERSION = 2
 SHIPPED = Path(__file__).resolve().parents[1] / "shipped"
 BEST, LAST, METRICS = "best.ckpt", "last.ckpt", "metrics.json"
+_ONLY_READER = "as trained"  # format 1 did not store the name
 
 
 class Run:
@@ -55,3 +57,8 @@ class Run:
 
     def metrics(self, fold: int) -> dict[str, Any]:
         return read_json(self.fold_folder(fold) / METRICS)
+
+    def habits(self, fold: int) -> dict[str, Habit]:
+        """What to add to the fold's answers for each reader. The first is the run's default."""
+        stored = self.metrics(fold).get("readers", {_ONLY_READER: {}})
+        return {reader: Habit(**habit) for reader, habit in stored.items()}

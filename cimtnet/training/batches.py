@@ -9,12 +9,13 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
-from cimtnet.datasets.checks import TracedCase
+from cimtnet.datasets.checks import TracedScan
 from cimtnet.models.example import Example
 from cimtnet.models.stage import Batch, Stage
 from cimtnet.training.augment import Augmenter
 from cimtnet.training.building import build
 from cimtnet.training.phantom_pool import phantom_pool
+from cimtnet.training.readers import aligned_walls, habits_against_the_reference
 from cimtnet.training.settings import Model
 
 _SCANS_KEPT = 256
@@ -27,7 +28,7 @@ class Batches(Dataset):
     """
 
     def __init__(
-        self, model: Model, cases: Sequence[TracedCase], batch_size: int, steps: int, seed: Sequence[int]
+        self, model: Model, cases: Sequence[TracedScan], batch_size: int, steps: int, seed: Sequence[int]
     ) -> None:
         self.cases, self.batch_size, self.steps, self.seed = cases, batch_size, steps, seed
         self.stages: dict[str, Stage] = build("model.sampling", model.sampling)
@@ -38,7 +39,8 @@ class Batches(Dataset):
             self.augment_phantom = Augmenter(phantoms.augmentation)
             if self.simulated:
                 self.phantoms = phantom_pool(seed[0], phantoms.count if cases else phantoms.pretrain_count)
-        self._kept: dict[int, Example] = {}
+        self._habits = habits_against_the_reference(cases)
+        self._kept: dict[int, list[Example]] = {}
 
     def __len__(self) -> int:
         return self.steps
@@ -59,7 +61,9 @@ class Batches(Dataset):
 
     def _draw_real(self, rng: np.random.Generator) -> Example:
         index = int(rng.integers(len(self.cases)))
-        example = self._kept.get(index) or Example.traced(self.cases[index].scan(), self.cases[index].reference)
+        if not (examples := self._kept.get(index)):
+            scan = self.cases[index].scan()
+            examples = [Example.traced(scan, wall) for wall in aligned_walls(self.cases[index], self._habits)]
         if len(self._kept) < _SCANS_KEPT:
-            self._kept[index] = example
-        return example
+            self._kept[index] = examples
+        return examples[int(rng.integers(len(examples)))]

@@ -11,10 +11,9 @@ from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset, DistributedSampler, Sampler
 
 from cimtnet.core.method import Method
-from cimtnet.datasets.checks import TracedCase
-from cimtnet.io.results import Outcome
-from cimtnet.prediction.attempt import attempt
+from cimtnet.datasets.checks import TracedScan
 from cimtnet.processes import START_METHOD
+from cimtnet.results.attempt import Attempt, attempt
 from cimtnet.training.batches import Batches
 from cimtnet.training.data import FoldData
 from cimtnet.training.settings import Model
@@ -23,16 +22,18 @@ from cimtnet.training.settings import Model
 class HeldOutScan:
     """One validation or test image. `region` is "none", or "reference" to keep within the reference's limits."""
 
-    def __init__(self, traced: TracedCase, region: str) -> None:
+    def __init__(self, traced: TracedScan, region: str) -> None:
         self.traced, self.region, self.scan = traced, region, traced.scan()
 
-    def attempt(self, method: Method) -> Outcome:
-        limits = self.traced.reference.limits if self.region == "reference" else None
-        return replace(attempt(method, self.traced.case.id, self.scan, limits, self.region), calibration="cf_file")
+    def attempt(self, method: Method) -> Attempt:
+        reference = self.traced.reference
+        limits = reference.limits if reference and self.region == "reference" else None
+        made = attempt(method, self.traced.id, self.scan, limits, self.region)
+        return replace(made, calibration=self.traced.calibration.source)
 
 
 class _HeldOutScans(Dataset):
-    def __init__(self, cases: Sequence[TracedCase], region: str) -> None:
+    def __init__(self, cases: Sequence[TracedScan], region: str) -> None:
         self.cases, self.region = cases, region
 
     def __len__(self) -> int:
@@ -108,7 +109,7 @@ class ScanDataModule(LightningDataModule):
     def test_dataloader(self) -> DataLoader:
         return self._whole_scans(self.fold.test)
 
-    def _whole_scans(self, cases: Sequence[TracedCase]) -> DataLoader:
+    def _whole_scans(self, cases: Sequence[TracedScan]) -> DataLoader:
         scans = _HeldOutScans(cases, self.fold.region)
         rank, processes = self._rank_among_processes()
         return DataLoader(scans, batch_size=None, sampler=DistributedSampler(scans, processes, rank, shuffle=False))

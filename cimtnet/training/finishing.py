@@ -12,10 +12,10 @@ import xxhash
 
 import cimtnet
 from cimtnet.core.errors import TrainingError
-from cimtnet.core.method import Method, Provenance
-from cimtnet.datasets.checks import TracedCase
+from cimtnet.core.habit import AsReader, Habit
+from cimtnet.core.method import Method
+from cimtnet.datasets.checks import TracedScan
 from cimtnet.evaluation.summary import SCORE_COLUMNS, score_row, summarise
-from cimtnet.io.results import write_results
 from cimtnet.io.tables import write_table
 from cimtnet.methods.registry import build_baseline, model_class
 from cimtnet.models.example import Example
@@ -23,11 +23,13 @@ from cimtnet.networks.export import export_onnx
 from cimtnet.networks.onnx_runner import OnnxNetwork
 from cimtnet.networks.torch_runner import TorchNetwork
 from cimtnet.networks.weights import load_weights
+from cimtnet.results.folder import write_results
 from cimtnet.runs.run import BEST
 from cimtnet.runs.splits import Seen
 from cimtnet.training.datamodule import HeldOutScan
 from cimtnet.training.fit import Fit
 from cimtnet.training.module import WallModule
+from cimtnet.training.readers import habit_against
 
 _SANITY_IMAGES = 20
 Rows = list[dict[str, Any]]
@@ -38,8 +40,10 @@ def finish_fold(fit: Fit, seen: Seen) -> tuple[dict[str, Any], Rows]:
     module = fit.module(download=False).eval()
     best_epoch = load_weights(module.networks, fit.folder / BEST)
     exported = export_networks(module, fit.fold.train[0], fit.folder)
-    method = _as_users_run_it(module, fit)
-    checked_on = fit.fold.val or fit.fold.train[:_SANITY_IMAGES]
+    network = _as_users_run_it(module, fit)
+    habits = _habits(network, fit)
+    method = AsReader(network, fit.fold.reference, habits[fit.fold.reference])
+    checked_on = fit.fold.val or [traced for traced in fit.fold.train if traced.reference][:_SANITY_IMAGES]
     summary = summarise([score_row(HeldOutScan(t, fit.fold.region).attempt(method), t) for t in checked_on])
     if not summary["found"]:
         for stage in exported:
@@ -54,15 +58,17 @@ def finish_fold(fit: Fit, seen: Seen) -> tuple[dict[str, Any], Rows]:
         "val": summary if fit.fold.val else {},
         "test": summarise([row for row in rows if row["method"] == method.name]),
         "networks": exported,
+        "readers": {reader: vars(habit) for reader, habit in habits.items()},
         "precision": fit.hardware.precision,
         "code_version": code_version(),
     }
     return metrics, rows
 
 
-def export_networks(module: WallModule, traced: TracedCase, folder: Path) -> dict[str, str]:
+def export_networks(module: WallModule, traced: TracedScan, folder: Path) -> dict[str, str]:
     """Write each stage's ONNX file, and return its hash."""
-    example, rng = Example.traced(traced.scan(), traced.reference), np.random.default_rng(0)
+    wall = traced.reference or next(iter(traced.others.values()))
+    example, rng = Example.traced(traced.scan(), wall), np.random.default_rng(0)
     digests = {}
     for name, stage in module.stages.items():
         # At the size that the method passes, as tracing fixes that size in some architectures.
@@ -82,6 +88,12 @@ def code_version() -> str:
     return cimtnet.__version__
 
 
+def _habits(method: Method, fit: Fit) -> dict[str, Habit]:
+    """The networks were taught in the reference's habit."""
+    others = sorted({reader for traced in fit.fold.train for reader in traced.others})
+    return {fit.fold.reference: Habit()} | {reader: habit_against(method, fit.fold.train, reader) for reader in others}
+
+
 def _as_users_run_it(module: WallModule, fit: Fit) -> Method:
     method, hardware = model_class(fit.settings.model.name), fit.hardware
     runners: dict[str, Any]
@@ -94,21 +106,22 @@ def _as_users_run_it(module: WallModule, fit: Fit) -> Method:
 
 
 def _test(fit: Fit, network: Method, seen: Seen) -> Rows:
-    cases: Sequence[TracedCase] = fit.fold.test
+    cases: Sequence[TracedScan] = fit.fold.test
     rows: Rows = []
     for method in (network, *map(build_baseline, fit.settings.baselines)):
-        outcomes = [HeldOutScan(traced, fit.fold.region).attempt(method) for traced in cases]
+        attempts = [HeldOutScan(traced, fit.fold.region).attempt(method) for traced in cases]
         if method is network:
-            outcomes = [
-                replace(outcome, provenance=Provenance(str(fit.fold.index), _has_seen(seen, traced)))
-                for outcome, traced in zip(outcomes, cases, strict=True)
+            attempts = [
+                replace(made, fold=str(fit.fold.index), trained_on=_has_seen(seen, traced))
+                for made, traced in zip(attempts, cases, strict=True)
             ]
-        write_results(fit.folder / "test" / method.name, method.fingerprint or method.name, outcomes)
-        rows += map(score_row, outcomes, cases)
+        if cases:
+            paths = {traced.id: traced.recording.path for traced in cases}
+            write_results(fit.folder / "test" / method.name, method.fingerprint or method.name, attempts, paths)
+        rows += map(score_row, attempts, cases)
     write_table(fit.folder / "scores.csv", SCORE_COLUMNS, rows)
     return rows
 
 
-def _has_seen(seen: Seen, traced: TracedCase) -> bool:
-    patient = traced.case.attributes["patient"]
-    return traced.digest in seen.pixels or (patient != traced.case.id and patient.casefold() in seen.patients)
+def _has_seen(seen: Seen, traced: TracedScan) -> bool:
+    return traced.digest in seen.pixels or traced.recording.patient.casefold() in seen.patients

@@ -1,16 +1,17 @@
 """A run's summary over the test images of its finished folds."""
 
 import logging
-import shutil
 from collections import defaultdict
 from typing import Any
 
 from filelock import FileLock
 
 from cimtnet.evaluation.summary import read_scores, summarise
-from cimtnet.io.results import Results, write_tables
 from cimtnet.io.tables import write_table
 from cimtnet.io.wandb_runs import log_table
+from cimtnet.results.folder import write_results
+from cimtnet.results.layout import read_header
+from cimtnet.results.reading import read_attempts
 from cimtnet.runs.run import Run
 from cimtnet.training.data import TrainingData
 from cimtnet.training.tracking import Tracking, wandb_among
@@ -56,12 +57,11 @@ def _report(run: Run, data: TrainingData, reference: str | None, methods: list[s
     from cimtnet.evaluation.report.write import write_report  # pandas and matplotlib are slow to import
 
     folders = [run.folder / "results" / method for method in methods]
+    paths = {name: traced.recording.path for name, traced in data.cases.items()}
     for folder in folders:
-        parts = [Results(run.fold_folder(fold) / "test" / folder.name) for fold in run.finished_folds()]
-        for part in parts:
-            shutil.copytree(part.folder, folder, dirs_exist_ok=True)
-        rows = sorted((row for part in parts for row in part.rows), key=lambda row: row["id"])
-        write_tables(folder, rows.copy)
-    cases = [traced.case for traced in data.cases.values()]
+        parts = [run.fold_folder(fold) / "test" / folder.name for fold in run.finished_folds()]
+        attempts = {made.id: made for part in parts for made in read_attempts(part)}
+        write_results(folder, read_header(parts[0])["model"], [attempts[name] for name in sorted(attempts)], paths)
+    cases = [traced.recording for traced in data.cases.values()]
     write_report(run.folder / "report", cases, folders, reference=reference, runs=[run])
     log.info("Report: %s", run.folder / "report" / "index.html")

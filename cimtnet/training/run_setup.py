@@ -36,7 +36,11 @@ def open_or_create(folder: Path, config: dict[str, Any], data: TrainingData) -> 
         if run.format_version < FORMAT_VERSION:
             run = Run.write(folder, run.config, run.splits)
         if locked := data.select(data.splits.locked):
-            rows = [{"id": t.case.id, "path": t.case.image.resolve(), "mm_per_px": t.spacing.y_mm} for t in locked]
+            rows: list[dict[str, Any]] = [
+                {"id": t.id, "path": Path(t.recording.path).resolve(), "patient": t.recording.patient} for t in locked
+            ]
+            for row, traced in zip(rows, locked, strict=True):
+                row |= {"mm_per_px_x": traced.spacing.x_mm, "mm_per_px_y": traced.spacing.y_mm}
             write_table(folder / "locked.csv", list(rows[0]), rows)
     return run
 

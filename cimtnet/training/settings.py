@@ -72,7 +72,9 @@ class Model(Section):
 
 class Data(Section):
     root: OneOrMore
+    mm_per_px: float | tuple[float, float] | None
     reference: str | None
+    readers: OneOrMore | None
     split: Literal["folds", "centers", "all"]
     split_seed: NonNegativeInt
     locked_share: Annotated[float, Field(ge=0, lt=1)]

@@ -41,7 +41,10 @@ _SET_BY_US = {
 }
 _CHECKPOINT_FILES = {"best_checkpoint": BEST, "last_checkpoint": LAST}
 _CHATTY_LOGS = ("pytorch_lightning", "lightning_fabric", "lightning.pytorch", "httpx", "timm")
-_EXPECTED_WARNINGS = "Checkpoint directory|The dirpath has changed|SWA is currently only|.*LeafSpec|You requested to overfit|Be aware that when|.*sync_dist=True"
+_EXPECTED_WARNINGS = (
+    "Checkpoint directory|The dirpath has changed|SWA is currently only|.*LeafSpec|You requested to overfit"
+    "|Be aware that when|.*sync_dist=True"
+)
 
 
 def build_trainer(

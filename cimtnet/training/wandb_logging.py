@@ -67,10 +67,10 @@ def _curves_until_the_last_checkpoint(folder: Path) -> list[tuple[int, dict[str,
 
 
 def log_worst_cases(logger: WandbLogger, results: Path, fold: FoldData, rows: Sequence[Mapping[str, Any]]) -> None:
-    cases = {traced.case.id: traced for traced in fold.test}
+    cases = {traced.id: traced for traced in fold.test}
     worst = [cases[row["id"]] for row in sorted(rows, key=lambda row: -(row["abs_bias_um"] or 0))[:_PICTURES]]
-    overlays = [draw_overlay(t.scan(), read_wall(results / "contours", t.case.id), t.reference) for t in worst]
-    logger.log_image("test/worst", [bgr[..., ::-1] for bgr in overlays], caption=[t.case.id for t in worst])
+    overlays = [draw_overlay(t.scan(), read_wall(results / "contours", t.id), t.reference) for t in worst]
+    logger.log_image("test/worst", [bgr[..., ::-1] for bgr in overlays], caption=[t.id for t in worst])
 
 
 def log_model(logger: WandbLogger, run: Run, fold: int, metrics: dict[str, Any]) -> None:

@@ -1,5 +1,7 @@
-root: data/cubs # or a list of folders
+root: data/cubs # a data set or a manifest, or a list of them
+mm_per_px: null # the scale of images that have none of their own
 reference: null # the tracing source; null is Manual-A1, or the only source
+readers: null # more sources that teach, each with its own offset, as [Manual-A1s,Manual-A2]
 split: folds # folds (Folds/ or five made ones), centers (leave one out) or all (no test list)
 split_seed: 0
 locked_share: 0.0 # the share of patients kept out of every fold

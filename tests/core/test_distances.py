@@ -7,7 +7,8 @@ from cimtnet.core.distances import distances_to_polyline_mm
 from cimtnet.core.measurement import measure_wall
 from cimtnet.core.scan import Spacing
 from cimtnet.core.wall import Contour, Wall, common_support
-from cimtnet.datasets.cubs import find_cases
+from cimtnet.datasets.checks import check_recordings
+from cimtnet.datasets.loader import find_traced_recordings
 from cimtnet.evaluation.point_distances import euclidean_distance_mm, hausdorff_distance_mm
 
 TENTH = Spacing(0.1, 0.1)
@@ -20,7 +21,8 @@ def parallel(slope, gap_px, left=0, right=2000):
 
 def test_parallel_lines_10_px_apart_at_30_degrees_are_8_66_px_thick():
     wall = parallel(np.tan(np.radians(30)), 10)
-    assert measure_wall(wall, TENTH).cimt_mean_mm == pytest.approx(0.866, abs=1e-3)
+    measured = measure_wall(wall, TENTH)
+    assert (measured.cimt_mean_mm, measured.cimt_max_mm) == pytest.approx((0.866, 0.866), abs=1e-3)
 
 
 def test_unequal_spacing_sets_the_angle():
@@ -60,7 +62,7 @@ def test_distance_to_a_polyline_equals_trying_every_segment(seed, count, roughne
 
 
 def test_thickness_agrees_with_an_independent_implementation_to_1_um(real_data):
-    cases = find_cases([real_data / "cyprus"])
-    ours = [1000 * measure_wall(case.wall("Manual-A1"), case.spacing()).cimt_mean_mm for case in cases]
+    cases, _ = check_recordings(find_traced_recordings([real_data / "cyprus"]), None)
+    ours = [1000 * measure_wall(case.reference, case.spacing).cimt_mean_mm for case in cases]
     assert len(cases) == 46
-    assert ours == pytest.approx([float(case.attributes["a1_cimt_um"]) for case in cases], abs=1)
+    assert ours == pytest.approx([float(case.recording.attributes["a1_cimt_um"]) for case in cases], abs=1)

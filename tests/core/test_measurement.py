@@ -25,6 +25,12 @@ def test_the_segment_avoids_a_plaque_that_the_maximum_includes():
     assert measured.segment.mean_mm == pytest.approx(0.7, abs=0.005)
 
 
+def test_a_plaque_longer_than_the_wall_beside_it_is_still_a_plaque():
+    measured = measure_wall(wall(np.r_[np.full(110, 6.0), np.full(130, 13.5)]), TENTH)
+    assert (measured.flags, measured.plaque_max_mm) == (["plaque"], pytest.approx(1.35))
+    assert measured.segment.mean_mm == pytest.approx(0.6, abs=0.005)
+
+
 def test_the_segment_is_the_most_confident_10_mm():
     confidence = np.where((np.arange(300) >= 150) & (np.arange(300) <= 250), 1.0, 0.9)
     segment = measure_wall(wall(np.full(300, 7.0), confidence), TENTH).segment
@@ -35,7 +41,6 @@ def test_the_segment_is_the_most_confident_10_mm():
     ("given", "spacing", "flag"),
     [
         (wall(np.full(80, 7.0)), TENTH, "under 10 mm of usable wall"),
-        (wall(np.full(200, 7.0), np.full(200, 0.6)), TENTH, "low confidence"),
         (wall(np.full(200, 4.0)), Spacing(0.2, 0.2), "pixels too coarse"),
         (wall(np.full(200, 1.0)), TENTH, "too thin to be a wall"),
     ],

@@ -6,13 +6,13 @@ import pytest
 
 from benchmarks import standin
 from cimtnet import InputError
-from cimtnet.datasets.checks import check_cases
-from cimtnet.datasets.cubs import find_cases
+from cimtnet.datasets.checks import check_recordings
 from cimtnet.datasets.folds import split
+from cimtnet.datasets.loader import find_traced_recordings
 
 
 def checked(*roots):
-    cases, problems = check_cases(find_cases(roots), None)
+    cases, problems = check_recordings(find_traced_recordings(roots), None)
     assert not problems
     return cases
 
@@ -23,7 +23,7 @@ def describe(folder, patient=lambda n: n // 2, centre=lambda n: "A"):
 
 
 def test_both_archives_are_found_with_their_patients_centres_and_classes(cubs):
-    cases = {traced.case.id: traced.case.attributes for traced in checked(cubs)}
+    cases = {traced.id: traced.recording.attributes for traced in checked(cubs)}
     assert len(cases) == 30
     assert cases["clin_0694_L"]["patient"] == cases["clin_0694_R"]["patient"]
     assert (cases["clin_0694_L"]["center"], cases["clin_0695_L"]["center"]) == ("Cyprus", "Pisa")
@@ -106,12 +106,12 @@ def test_every_problem_is_listed_at_once(own_phantoms):
     np.savetxt(profiles / "phantom_0002-LI.txt", np.loadtxt(profiles / "phantom_0002-MA.txt") + np.array([0, 5]))
     (profiles / "phantom_0003-MA.txt").write_text("1 1\n100 9000\n200 5")
     (own_phantoms / "images" / "phantom_0004.tiff").write_bytes(b"")
-    usable, problems = check_cases(find_cases([own_phantoms]), None)
+    usable, problems = check_recordings(find_traced_recordings([own_phantoms]), None)
     assert len(usable) == 10
-    expected = ["calibration is missing", "no numbers", "LI lies below MA", "off the", "damaged"]
+    expected = ["no calibration", "no numbers", "LI lies below MA", "off the", "damaged"]
     assert all(words in problem for words, problem in zip(expected, problems.values(), strict=True))
 
 
 def test_an_id_in_two_roots_is_refused(phantoms, own_phantoms):
     with pytest.raises(InputError, match="share the id"):
-        find_cases([phantoms, own_phantoms])
+        find_traced_recordings([phantoms, own_phantoms])

@@ -83,6 +83,20 @@ def test_every_dicom_form_gives_the_same_pixels_without_an_extension(tmp_path, m
     assert scan.spacing.y_mm == pytest.approx(0.06)
 
 
+@pytest.mark.parametrize("suffix", ["dcm", "tiff"])
+def test_a_dark_frame_of_a_deep_loop_stays_dark(tmp_path, suffix):
+    frames, path = np.stack([GREY // 16, GREY]).astype(np.uint16) * 16, tmp_path / f"a.{suffix}"
+    first, second = map(Image.fromarray, frames)
+    save(dicom(frames), path) if suffix == "dcm" else first.save(path, save_all=True, append_images=[second])
+    assert np.array_equal([scan.pixels for scan in read_scans(path, 0.06)], [GREY // 16, GREY])
+
+
+def test_bits_stored_sets_the_depth(tmp_path):
+    data = dicom(GREY.astype(np.uint16) * 4)
+    data.BitsStored, data.HighBit = 12, 11
+    assert np.array_equal(read_scan(save(data, tmp_path / "a.dcm")).pixels, GREY // 4)
+
+
 def test_lossless_jpeg_dicom(tmp_path):
     import gdcm
 
@@ -112,10 +126,10 @@ def test_a_resized_dicom_that_kept_its_region_has_no_scale():
     assert len(list(read_scans(examples.get_path("ybr_color"), 0.1))) == 30
 
 
-def test_a_blanket_calibration_may_not_contradict_the_header(tmp_path):
+def test_a_calibration_for_all_files_may_not_contradict_the_header(tmp_path):
     path = save(dicom(GREY), tmp_path / "a.dcm")
     assert read_scan(path, 0.0605).spacing == Spacing(0.06, 0.06)
-    with pytest.raises(InputError, match="differs from mm_per_px"):
+    with pytest.raises(InputError, match="from the mm_per_px option"):
         read_scan(path, 0.063)
 
 

@@ -1,10 +1,13 @@
+import datetime
+
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cimtnet import InputError, Wall
-from cimtnet.io.calibration import read_cf
+from cimtnet.io.cf_files import read_cf
 from cimtnet.io.profiles import read_contour, read_wall, write_wall
 from cimtnet.io.tables import read_table, write_table
 from tests.support import table
@@ -35,7 +38,9 @@ def test_an_empty_profile_is_unprocessed(tmp_path, text):
     assert read_contour(path) is None
 
 
-@pytest.mark.parametrize("text", ["words", "1 2 3\n4 5 6\n7 8 9", "1 2\n3\n4 5", "1 2", "y x\n1 2\n3 4\n5 6"])
+@pytest.mark.parametrize(
+    "text", ["words", "1 2 3\n4 5 6\n7 8 9", "1 2\n3\n4 5", "1 2", "5 9\n9 9\n0 0", "y x\n1 2\n3 4\n5 6"]
+)
 def test_a_bad_profile_is_named(tmp_path, text):
     (path := tmp_path / "a-LI.txt").write_text(text)
     with pytest.raises(InputError, match=r"a-LI\.txt"):
@@ -66,6 +71,24 @@ def test_tables_read_the_same_however_saved(tmp_path_factory, separator, encodin
     lines = [*title, f"{key}{separator}Centre", f"a{separator}Málaga", separator, f"b{separator}"]
     (path := tmp_path_factory.mktemp("table") / "cases.csv").write_bytes(end.join(lines).encode(encoding))
     assert read_table(path, "id") == [{"id": "a", "Centre": "Málaga"}, {"id": "b", "Centre": ""}]
+
+
+@pytest.mark.parametrize("last_line", ["", "c,\n", 'c,"x"\n'])
+def test_an_unclosed_quote_names_its_line(tmp_path, last_line):
+    (path := tmp_path / "m.csv").write_text(f'path,note\na,"two\nlines"\nb,"oops\n{last_line}')
+    with pytest.raises(InputError, match="line 4: a quote is never closed"):
+        read_table(path, "path")
+
+
+def test_a_workbook_reads_as_its_user_sees_it(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Our study"], [], ["Path", "Patient", "CF", "visit"], ["a.png", 7, 0.06, datetime.date(2026, 3, 1)]):
+        book.active.append(row)
+    book.active["B4"].number_format = "000"
+    book.save(tmp_path / "m.xlsx")
+    assert read_table(tmp_path / "m.xlsx", "path", ["patient", "mm_per_px"]) == [
+        {"path": "a.png", "patient": "007", "mm_per_px": "0.06", "visit": "2026-03-01"}
+    ]
 
 
 def test_an_unquoted_decimal_comma_is_not_misread(tmp_path):

@@ -11,20 +11,10 @@ from PIL import Image
 
 from benchmarks.timing import command
 from cimtnet import predict
-from cimtnet.prediction import journal, measure_file
-from tests.support import PATIENT_NAME, cimtnet, dicom, plain_phantom, save, table, ultrasound_region
-
-PIXELS = plain_phantom(seed=2).scan.pixels
-
-
-def picture(path, pixels=PIXELS):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(pixels).save(path)
-
-
-def measure(source, out, *options):
-    status = cimtnet("predict", f"input={source}", f"out={out}", *options)
-    return status, table(out / "measurements.csv") if status < 2 else None
+from cimtnet.datasets import recording
+from cimtnet.methods.classical.foam import Foam
+from cimtnet.results import frame_files
+from tests.support import PATIENT_NAME, PIXELS, dicom, measure, picture, save, table, ultrasound_region
 
 
 def test_every_file_has_its_row_and_none_overwrites_another(tmp_path, capsys):
@@ -82,8 +72,8 @@ def test_a_manifest_calibrates_passes_columns_and_sums_up_participants(tmp_path)
     picture(tmp_path / "scans" / "a.png")
     save(dicom(PIXELS, x_mm=0.09, y_mm=0.09), tmp_path / "scans" / "b.dcm")
     (tmp_path / "m.csv").write_text(
-        "Our study\nPath;MM per px;Patient;Side;left_px;right_px;Note;status\n"
-        "scans\\a.png;0,06;007;L;200;420;=1+1;x\nscans/b.dcm;0,06;007;Right;;;;\n\n"
+        "Our study\nPath;MM per px;Patient;Side;left_px;right_px;Note;status;override_scale\n"
+        "scans\\a.png;0,06;007;L;200;420;=1+1;x\nscans/b.dcm;0,06;007;Right;;;;;yes\n\n"
         "scans/a.png;60;8;L;;;;\nscans/a.png;;8;R;;;;\ngone.png;0,06;8;R;;;;\n"
     )
     status, (a, b, impossible, uncalibrated, gone) = measure(tmp_path / "m.csv", tmp_path / "out")
@@ -93,7 +83,7 @@ def test_a_manifest_calibrates_passes_columns_and_sums_up_participants(tmp_path)
     assert (b["mm_per_px_y"], b["calibration"]) == ("0.06", "manifest")
     assert "impossible" in impossible["reason"]
     assert "give mm_per_px" in uncalibrated["reason"]
-    assert "No such file" in gone["reason"]
+    assert gone["reason"].startswith("gone.png: No such file")
     first, second = table(tmp_path / "out" / "participants.csv")
     assert (first["patient"], first["left_mean_mm"], first["right_mean_mm"]) == (
         "007",
@@ -107,9 +97,9 @@ def test_given_contours_and_the_references_limits(phantoms, tmp_path):
     _, rows = measure(phantoms, tmp_path / "a", f"contours={phantoms / 'LIMA-Profiles' / 'GT-Phantom'}")
     true_um = [float(row["true_cimt_um"]) for row in table(phantoms / "cases.csv")]
     assert [1000 * float(row["cimt_mean_mm"]) for row in rows] == pytest.approx(true_um, abs=0.2)
-    _, helped = measure(phantoms, tmp_path / "b", "region=reference", "overlays=false")
-    assert {row["region"] for row in helped} == {"reference"}
-    assert all(float(a["length_mm"]) <= float(b["length_mm"]) for a, b in zip(helped, rows, strict=True))
+    _, limited = measure(phantoms, tmp_path / "b", "region=reference", "overlays=false")
+    assert {row["region"] for row in limited} == {"reference"}
+    assert all(float(a["length_mm"]) <= float(b["length_mm"]) for a, b in zip(limited, rows, strict=True))
     assert not (tmp_path / "b" / "overlays").exists()
 
 
@@ -134,25 +124,24 @@ def test_other_results_are_never_overwritten_or_mixed_in(tmp_path, capsys):
 
 def test_a_killed_batch_resumes_to_the_same_table(phantoms, tmp_path):
     (scans := tmp_path / "scans").mkdir()
-    for number in range(300):
+    for number in range(900):
         shutil.copy(phantoms / "images" / f"phantom_{number % 15:04d}.tiff", scans / f"{number}.tiff")
     options = ("mm_per_px=0.07", "overlays=false")
-    progress = tmp_path / "killed" / journal.NAME
-    with subprocess.Popen(command("predict", f"input={scans}", f"out={progress.parent}", *options)) as process:
-        while process.poll() is None and not (progress.exists() and progress.stat().st_size > 10_000):
+    killed = tmp_path / "killed"
+    with subprocess.Popen(command("predict", f"input={scans}", f"out={killed}", *options)) as process:
+        while process.poll() is None and not (killed / "contours").exists():
             time.sleep(0.005)
         process.kill()
-    assert not (progress.parent / "measurements.csv").exists()
-    progress.write_bytes(progress.read_bytes()[:-20])
-    assert predict(scans, progress.parent, mm_per_px=0.07, overlays=False).resumed > 5
-    assert table(progress.parent / "measurements.csv") == measure(scans, tmp_path / "whole", *options)[1]
+    assert not (killed / "measurements.csv").exists()
+    assert predict(scans, killed, mm_per_px=0.07, overlays=False).resumed > 5
+    assert table(killed / "measurements.csv") == measure(scans, tmp_path / "whole", *options)[1]
 
 
 def test_a_file_that_crashes_its_decoder_costs_only_its_row(tmp_path, monkeypatch):
     for name in "abcdef":
         picture(tmp_path / f"{name}.png")
-    open_image = measure_file.open_image
-    monkeypatch.setattr(measure_file, "open_image", lambda path: os._exit(9) if path.stem == "c" else open_image(path))
+    open_image = recording.open_image
+    monkeypatch.setattr(recording, "open_image", lambda path: os._exit(9) if path.stem == "c" else open_image(path))
     _, rows = measure(tmp_path, tmp_path / "out", "mm_per_px=0.06")
     assert [row["id"] for row in rows if row["status"] == "refused"] == ["c"]
     assert len(rows) == 6
@@ -163,7 +152,7 @@ def test_a_full_disk_stops_the_batch_with_a_remedy(tmp_path, monkeypatch, capsys
         raise OSError(errno.ENOSPC, "No space left on device")
 
     picture(tmp_path / "a.png")
-    monkeypatch.setattr(measure_file, "write_wall", full)
+    monkeypatch.setattr(frame_files, "stage", full)
     assert measure(tmp_path, tmp_path / "out", "mm_per_px=0.06")[0] == 2
     assert "free some space" in capsys.readouterr().err
 
@@ -176,3 +165,42 @@ def test_the_review_page_puts_doubt_first_and_keeps_names_as_text(tmp_path):
     page = (tmp_path / "out" / "review.html").read_text()
     assert page.index("z&lt;b&gt;#1") < page.index("a good one")
     assert 'src="overlays/z%3Cb%3E%231.png"' in page
+
+
+def test_a_method_that_raises_anything_costs_one_row(tmp_path, monkeypatch):
+    picture(tmp_path / "a.png")
+    picture(tmp_path / "b.png", PIXELS[:, 1:])
+    trace = Foam.trace
+    monkeypatch.setattr(Foam, "trace", lambda *a: trace(*a) if a[1].width == PIXELS.shape[1] else 1 / 0)
+    _, (good, bad) = measure(tmp_path, tmp_path / "out", "mm_per_px=0.06", "model=foam")
+    assert good["cimt_mean_mm"]
+    assert "ZeroDivisionError" in bad["reason"]
+    monkeypatch.undo()
+    assert measure(tmp_path, tmp_path / "out", "mm_per_px=0.06", "model=foam")[0] == 0
+
+
+def test_no_scan_is_passed_over_in_silence(own_phantoms, tmp_path):
+    picture(own_phantoms / "more" / "beside.png")
+    picture(own_phantoms / "other" / "a.png")
+    (own_phantoms / "other" / "results.json").write_text("{}")
+    (own_phantoms / "visit.zip").write_bytes(b"PK")
+    rows = {row["id"]: row for row in measure(own_phantoms, tmp_path / "out", "overlays=false")[1]}
+    assert rows.keys() >= {"more/beside", "other/a", "phantom_0000"}
+    assert "unzip it" in rows["visit.zip"]["reason"]
+
+
+@pytest.mark.parametrize(("column", "outcome"), [("CF", "differs from"), ("Pixel size", "looks like a scale")])
+def test_a_scale_under_another_name_is_never_passed_over(tmp_path, capsys, column, outcome):
+    picture(tmp_path / "a.png")
+    (tmp_path / "m.csv").write_text(f"path,{column}\na.png,0.045\n")
+    assert measure(tmp_path / "m.csv", tmp_path / "out", "mm_per_px=0.06")[0] > 0
+    assert outcome in capsys.readouterr().err
+
+
+def test_a_cf_file_may_not_contradict_the_header(tmp_path):
+    for part in ("images", "CF"):
+        (tmp_path / "d" / part).mkdir(parents=True)
+    save(dicom(PIXELS), tmp_path / "d" / "images" / "a.dcm")
+    (tmp_path / "d" / "CF" / "a_CF.txt").write_text("0.07")
+    (row,) = measure(tmp_path / "d", tmp_path / "out")[1]
+    assert "0.07 mm per pixel from its CF file differs from 0.06" in row["reason"]

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from cimtnet import predict
+from cimtnet.results.reading import read_record
 from cimtnet.runs.run import Run
-from tests.support import cimtnet, table
+from tests.support import cimtnet, move_contour, table
 
 NETWORK = ("model.network.widths=[8,8,12,12]", "model.method.min_confidence=0.5")
 TRAINING = [
@@ -56,3 +58,39 @@ def test_an_unfinished_run_goes_on(capsys):
     assert table(Path("run/fold_1/history.csv"))[0]["train/loss"] == first_epoch["train/loss"]
     assert len(table(Path("run/results/ribbon/measurements.csv"))) == 6
     assert Path("run/report/index.html").exists()
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_results_open_whole_and_unchanged():
+    before = contents("finished")
+    with read_record(Path("finished")) as record:
+        rows = [row | dict(entry.columns) for entry, derived in record.shown() for row in derived.frames]
+    for now, then in zip(rows, table(Path("finished/measurements.csv")), strict=True):
+        for name in ("id", "fold", "trained_on", "patient", "side", "pixels_hash"):
+            assert now[name] == then[name]
+        assert ("low confidence" in now["reason"]) == ("low confidence" in then["reason"])
+        for name in ("cimt_mean_mm", "confidence", "segment_mean_mm"):
+            assert now.get(name, 0) == pytest.approx(float(then[name] or 0), abs=0.002)
+    assert contents("finished") == before
+
+
+def test_an_interrupted_batch_goes_on():
+    assert predict("data", "interrupted", "dual_dp", overlays=False).resumed == 3
+    predict("data", "fresh", "dual_dp", overlays=False)
+    assert means("interrupted") == pytest.approx(means("fresh"), abs=2e-4)
+    assert len(means("fresh")) == 6
+
+
+def test_a_rerun_loses_nothing_that_was_there():
+    move_contour(edited := Path("finished/contours/data/images/phantom_0002-MA.txt"), 2)
+    before = contents("finished")
+    summary = predict("manifest.csv", "finished", "run", folds=[0])
+    assert summary.spared[-1] == "contours/data/images/phantom_0002-MA.txt"
+    assert edited.read_bytes() == before[edited]
+    del before[Path("finished/results.json")]
+    assert set(before.values()) <= set(contents("finished").values())
+    predict("manifest.csv", "fresh", "run", folds=[0])
+    assert table(Path("finished/measurements.csv")) == table(Path("fresh/measurements.csv"))

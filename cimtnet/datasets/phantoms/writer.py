@@ -1,7 +1,8 @@
 """Phantoms on disk, in the CUBS layout."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from PIL import Image
@@ -9,6 +10,7 @@ from PIL import Image
 from cimtnet.core.errors import InputError
 from cimtnet.core.measurement import measure_wall
 from cimtnet.datasets.phantoms.phantom import Phantom
+from cimtnet.io.output_folder import OutputFolder
 from cimtnet.io.profiles import write_wall
 from cimtnet.io.tables import write_table
 
@@ -18,13 +20,23 @@ _MARK = "SIMULATED.txt"
 
 def write_phantoms(folder: Path, count: int, make: Callable[[int], Phantom]) -> None:
     """Write `make(0)` to `make(count - 1)`, replacing the phantoms of an earlier call."""
-    if not (folder / _MARK).exists() and any(folder.glob("*")):
+    with simulated_folder(folder) as draft:
+        _write_data_set(draft, count, make)
+
+
+@contextmanager
+def simulated_folder(folder: Path) -> Iterator[Path]:
+    """An empty folder, whose files replace those of the last simulation in `folder`."""
+    if not (folder / _MARK).exists() and any(folder.glob("[!.]*")):
         raise InputError(f"{folder} holds files that are not phantoms; choose a new or empty folder")
-    for part in ("images", "CF", f"LIMA-Profiles/{TRUTH}"):
-        (folder / part).mkdir(parents=True, exist_ok=True)
-        for earlier in (folder / part).glob("phantom_[0-9]*"):
-            earlier.unlink()
-    (folder / _MARK).write_text("These scans were written by `cimtnet simulate`. None shows a patient.\n")
+    with OutputFolder.open(folder) as output, output.replacing("phantoms") as draft:
+        (draft / _MARK).write_text("These scans were written by `cimtnet simulate`. None shows a patient.\n")
+        yield draft
+
+
+def _write_data_set(folder: Path, count: int, make: Callable[[int], Phantom]) -> None:
+    for part in ("images", "CF"):
+        (folder / part).mkdir()
 
     def write(index: int) -> dict[str, object]:
         name, phantom = f"phantom_{index:04d}", make(index)
@@ -34,7 +46,6 @@ def write_phantoms(folder: Path, count: int, make: Callable[[int], Phantom]) -> 
             write_wall(folder / "LIMA-Profiles" / TRUTH, name, truth)
         return {
             "id": name,
-            "patient": name,
             "center": "simulator",
             "simulated": "yes",
             "morphology": phantom.morphology if truth else "no artery",

@@ -10,7 +10,7 @@ from scipy.stats import false_discovery_control
 
 from cimtnet.evaluation.report import statistics
 from cimtnet.evaluation.report.cells import Interval, MeanSD, PValue, Rounded, Table
-from cimtnet.evaluation.report.study import VARIANTS
+from cimtnet.evaluation.report.comparison import VARIANTS
 
 Methods = Mapping[str, pd.DataFrame]
 _THICKNESS_EDGES_UM = (0, 500, 700, 900, 1200, 1500, np.inf)

@@ -14,12 +14,13 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from cimtnet.core.errors import InputError
-from cimtnet.datasets.cubs import Case
+from cimtnet.datasets.recording import Recording
 from cimtnet.evaluation.report import figures, tables
 from cimtnet.evaluation.report.cells import Table
-from cimtnet.evaluation.report.entrants import Entrant, filter_cases, gather_entrants, require_column
-from cimtnet.evaluation.report.study import Study, run_study
+from cimtnet.evaluation.report.comparison import Comparison, compare
+from cimtnet.evaluation.report.observers import Observer, filter_recordings, gather_observers, require_column
 from cimtnet.imaging.overlay import draw_overlay
+from cimtnet.io.output_folder import OutputFolder
 from cimtnet.io.pages import write_page
 from cimtnet.io.tables import write_table
 from cimtnet.runs.run import Run
@@ -28,8 +29,6 @@ _USUAL_GROUPS = {"morphology": "morphology", "snr": "SNR class", "center": "cent
 _MOST_BOXES = 12
 _WORST = 3
 _DPI = 170
-_WRITTEN = ("index.html", "tables", "figures", "scores.csv", "images.csv")
-_MARK = ".cimtnet-report"
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class _Section:
 
 def write_report(
     folder: Path,
-    cases: Sequence[Case],
+    recordings: Sequence[Recording],
     results: Sequence[Path],
     *,
     reference: str | None = None,
@@ -61,49 +60,50 @@ def write_report(
 
     `runs` add their training curves, `groups` are more columns to group by, and `where` filters the images.
     """
-    if not (folder / _MARK).exists() and any((folder / name).exists() for name in _WRITTEN):
-        raise InputError(f"{folder} holds files that are not a report; choose a new or empty `out`")
-    groupings = _USUAL_GROUPS | {require_column(cases, g, list(_USUAL_GROUPS)): g for g in groups}
-    chosen = filter_cases(cases, where or {})
-    entrants = gather_entrants(chosen, results, reference)
-    predicted = [case for case in chosen if not results or any(case.id in entrant.rows for entrant in entrants)]
-    study = run_study(predicted, entrants, reference)
-    against = " and ".join(study.images["reference"].unique())
-    methods = tables.by_rank(study.scores)
+    groupings = _USUAL_GROUPS | {require_column(recordings, g, list(_USUAL_GROUPS)): g for g in groups}
+    chosen = filter_recordings(recordings, where or {})
+    observers = gather_observers(chosen, results, reference)
+    folders = [observer.attempts for observer in observers[: len(results)]]
+    predicted = [r for r in chosen if not (folders and all(folders)) or any(r.id in folder for folder in folders)]
+    comparison = compare(predicted, observers, reference)
+    against = " and ".join(comparison.images["reference"].unique())
+    methods = tables.by_rank(comparison.scores)
     if not methods:
         raise InputError("there is nothing to compare with the reference; add results=[...]")
-    sections = _sections(study, methods, against, groupings, runs, published)
-    data, notices = _notices(study)
+    sections = _sections(comparison, methods, against, groupings, runs, published)
+    data, notices = _notices(comparison)
     left_out = {
-        "fall outside the filter": len(cases) - len(chosen),
+        "fall outside the filter": len(recordings) - len(chosen),
         "are in none of the results folders": len(chosen) - len(predicted),
-        "have no reference tracing": len(predicted) - len(study.images),
+        "have no reference tracing": len(predicted) - len(comparison.images),
     }
-    scope = f"{len(study.images)} images of {study.images['patient'].nunique()} patients, against {against}."
+    scope = f"{len(comparison.images)} images of {comparison.images['patient'].nunique()} patients, against {against}."
 
-    _prepare(folder)
-    for table in (table for section in sections for table in section.tables):
-        table.write_csv(folder / "tables", "published" if table.name == "published" else data)
-        if table.name in ("ranking", "overall"):
-            table.write_latex(folder / "tables", " ".join([scope, *notices]))
-    _write_long_tables(folder / "tables", study)
-    stamp = "" if data == "real" else f"{data.capitalize()} data"
-    write_page(
-        folder / "index.html",
-        "report.html",
-        scope=scope,
-        left_out={why: count for why, count in left_out.items() if count},
-        without_global_support=int((~study.images["has_global_support"]).sum()),
-        notices=notices,
-        sections=sections,
-        pictures={p.name: _save(p, folder / "figures", stamp) for section in sections for p in section.plots},
-        worst=_worst_cases(study, methods, {e.name: e for e in entrants}, {case.id: case for case in predicted}),
-    )
+    with OutputFolder.open(folder) as output, output.replacing("report") as draft:
+        for part in ("tables", "figures"):
+            (draft / part).mkdir()
+        for table in (table for section in sections for table in section.tables):
+            table.write_csv(draft / "tables", "published" if table.name == "published" else data)
+            if table.name in ("ranking", "overall"):
+                table.write_latex(draft / "tables", " ".join([scope, *notices]))
+        _write_long_tables(draft / "tables", comparison)
+        stamp = "" if data == "real" else f"{data.capitalize()} data"
+        write_page(
+            draft / "index.html",
+            "report.html",
+            scope=scope,
+            left_out={why: count for why, count in left_out.items() if count},
+            without_global_support=int((~comparison.images["has_global_support"]).sum()),
+            notices=notices,
+            sections=sections,
+            pictures={p.name: _save(p, draft / "figures", stamp) for section in sections for p in section.plots},
+            worst=_worst_cases(comparison, methods, {o.name: o for o in observers}, {r.id: r for r in predicted}),
+        )
     return sections[0].tables[0]
 
 
 def _sections(
-    study: Study,
+    comparison: Comparison,
     methods: tables.Methods,
     against: str,
     groupings: Mapping[str, str],
@@ -118,19 +118,19 @@ def _sections(
         _Section("Agreement", [tables.agreement(methods)], [*_agreement_plots(methods, against, ""), histogram]),
         _Section(
             "Thickness",
-            [tables.by_thickness(methods, study.images)],
+            [tables.by_thickness(methods, comparison.images)],
             [_Plot("thickness", "Bias against thickness.", thickness)],
         ),
         _Section("Measures", [tables.variants(methods), tables.point_wise(methods), tables.paired(methods)]),
-        _Section("Images", [tables.image_counts(study.images)]),
+        _Section("Images", [tables.image_counts(comparison.images)]),
     ]
     for column, label in groupings.items():
-        values = study.images.get(column, pd.Series(index=study.images.index)).fillna("not given").astype(str)
+        values = comparison.images.get(column, pd.Series(index=comparison.images.index)).fillna("not given").astype(str)
         name = "group_" + re.sub(r"\W+", "_", column)
         plot = _Plot(name, "On the global common support.", partial(figures.box_plots, methods, values, label))
         drawn = [plot] if 1 < values.nunique() <= _MOST_BOXES else []
         sections.append(_Section(f"By {label}", tables.by_group(methods, values, name, label), drawn))
-    if truth := tables.by_rank(study.truth):
+    if truth := tables.by_rank(comparison.truth):
         both = [
             tables.overall(truth, "truth", "Against the true contours"),
             tables.agreement(truth, "truth_agreement"),
@@ -175,30 +175,24 @@ def _training_plots(runs: Sequence[Run]) -> list[_Plot]:
     ]
 
 
-def _notices(study: Study) -> tuple[str, list[str]]:
+def _notices(comparison: Comparison) -> tuple[str, list[str]]:
     """Whether the data is real, and what no reader should miss."""
-    simulated, count = int(study.images["simulated"].sum()), len(study.images)
+    simulated, count = int(comparison.images["simulated"].sum()), len(comparison.images)
     data = "real" if not simulated else "simulated" if simulated == count else "partly simulated"
     notices = [f"Simulated data: {simulated} of the {count} images are simulated."] if simulated else []
-    for method, seen in study.scores[study.scores["trained_on"] == "yes"].groupby("method").size().items():
+    for method, seen in comparison.scores[comparison.scores["trained_on"] == "yes"].groupby("method").size().items():
         notices.append(f"{method} was trained on {seen} of these images, so its scores are not out of fold.")
+    for method, authors in comparison.scores.groupby("method")["author"]:
+        if authors.nunique() > 1:
+            counts = " and ".join(f"{count} by {author}" for author, count in authors.value_counts().items())
+            notices.append(f"{method} mixes tracings: {counts}.")
     return data, notices
 
 
-def _prepare(folder: Path) -> None:
-    """Remove what an earlier report wrote, so that no stale table stands among the new ones."""
-    for name, suffixes in (("tables", (".csv", ".tex")), ("figures", (".png", ".pdf"))):
-        (folder / name).mkdir(parents=True, exist_ok=True)
-        for path in (folder / name).iterdir():
-            if path.suffix in suffixes:
-                path.unlink()
-    (folder / _MARK).touch()
-
-
-def _write_long_tables(folder: Path, study: Study) -> None:
-    scores = pd.concat([study.scores, study.truth])
-    scores["simulated"] = scores["id"].map(study.images["simulated"])
-    for name, table in (("scores", scores), ("images", study.images.reset_index())):
+def _write_long_tables(folder: Path, comparison: Comparison) -> None:
+    scores = pd.concat([comparison.scores, comparison.truth])
+    scores["simulated"] = scores["id"].map(comparison.images["simulated"])
+    for name, table in (("scores", scores), ("images", comparison.images.reset_index())):
         cells = table.round(4).astype(object).where(table.notna(), None)
         write_table(folder / f"{name}.csv", list(table), cells.to_dict("records"))
 
@@ -213,12 +207,16 @@ def _save(plot: _Plot, folder: Path, stamp: str) -> str:
 
 
 def _worst_cases(
-    study: Study, methods: tables.Methods, entrants: Mapping[str, Entrant], cases: Mapping[str, Case]
+    comparison: Comparison,
+    methods: tables.Methods,
+    observers: Mapping[str, Observer],
+    recordings: Mapping[str, Recording],
 ) -> dict[str, list[dict[str, Any]]]:
     def shown(name: str, row: dict[str, Any]) -> dict[str, Any]:
-        case = cases[row["id"]]
-        wall = entrants[name].wall(case) if row["processed"] else None
-        picture = draw_overlay(case.scan(), wall, case.wall(study.images.loc[case.id, "reference"]))
+        recording = recordings[row["id"]]
+        scan, reference = recording.scan(), observers[comparison.images.loc[recording.id, "reference"]]
+        wall = observers[name].wall(recording, scan) if row["processed"] else None
+        picture = draw_overlay(scan, wall, reference.wall(recording, scan))
         return row | {"jpeg": base64.b64encode(cv2.imencode(".jpg", picture)[1]).decode()}
 
     return {

@@ -10,10 +10,11 @@ from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.method import Method
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.wall import Contour, Wall
+from cimtnet.imaging.bands import band_mean
 from cimtnet.imaging.paths import link_points
 from cimtnet.imaging.peaks import local_maxima
 from cimtnet.imaging.straighten import smooth
-from cimtnet.methods.classical.artery import band_mean, coarse_picture, recognise_artery, strongest_lines, too_shallow
+from cimtnet.methods.classical.artery import coarse_picture, recognise_artery, strongest_lines, too_shallow
 from cimtnet.methods.classical.zone import COLUMN_MM, ROW_MM, Zone, rows
 
 _ROUNDS = 8

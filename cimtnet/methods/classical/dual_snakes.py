@@ -9,12 +9,12 @@ from cimtnet.compiled import compiled
 from cimtnet.core.method import Method
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.wall import Contour, Wall
+from cimtnet.imaging.bands import band_mean
 from cimtnet.imaging.paths import link_points
 from cimtnet.imaging.peaks import local_maxima
 from cimtnet.imaging.straighten import smooth
 from cimtnet.methods.classical.artery import (
     COARSE_ROW_MM,
-    band_mean,
     coarse_picture,
     recognise_artery,
     strongest_lines,

@@ -6,9 +6,10 @@ import numpy as np
 
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.wall import Contour
+from cimtnet.imaging.bands import band_mean
 from cimtnet.imaging.grid import Grid
 from cimtnet.imaging.paths import best_path
-from cimtnet.methods.classical.artery import band_mean, coarse_picture, recognise_artery, too_shallow
+from cimtnet.methods.classical.artery import coarse_picture, recognise_artery, too_shallow
 
 _CANDIDATES = 3
 _LEAST_STEP = 0.17

@@ -9,6 +9,7 @@ import numpy as np
 from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.stretches import longest_run
+from cimtnet.core.tracing import Tracing
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.imaging.grid import Axis, Grid
 from cimtnet.imaging.straighten import smooth, straighten_averaged
@@ -25,6 +26,7 @@ _SAMPLES_A_STRIP_COLUMN = 4
 _RIDGE_PROBABILITY = 0.02
 _LOCATED = 0.2
 _GAP_COLUMNS = 4
+_LOW_CONFIDENCE = 0.97  # the doubted columns are dropped already, so the mean of the rest is high
 
 
 def normalise(image: np.ndarray) -> np.ndarray:
@@ -61,6 +63,11 @@ class Ribbon(LearnedMethod):
     def __init__(self, networks: Mapping[str, Network], *, min_confidence: float) -> None:
         super().__init__(networks)
         self.min_confidence = min_confidence
+
+    def trace_artery(self, scan: Scan, region: Region | None = None) -> Tracing:
+        wall = self.trace(scan, region)
+        sure = wall.confidence is not None and wall.confidence.mean() >= _LOW_CONFIDENCE
+        return Tracing(wall, doubts=() if sure else ("low confidence",))
 
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:
         window = scan.window(region)

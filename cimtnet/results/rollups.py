@@ -7,8 +7,8 @@ from pathlib import Path
 from statistics import fmean, median, pstdev
 from typing import Any
 
-from cimtnet.io.results import Row
 from cimtnet.io.tables import MISSING, write_table
+from cimtnet.results.record import Row
 
 _SIDES = {"l": "left", "left": "left", "r": "right", "right": "right", "lt": "left", "rt": "right"}
 _STATUSES = ("ok", "flagged", "refused")

@@ -1,8 +1,7 @@
-"""Scoring every entrant on every image, into the two tables from which the report is drawn."""
+"""Scoring every observer on every image, into the two tables from which the report is drawn."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,15 @@ import pandas as pd
 
 from cimtnet.core.distances import polyline_distance_mm
 from cimtnet.core.errors import InputError
-from cimtnet.core.measurement import MIN_LENGTH_MM
 from cimtnet.core.scan import Spacing
+from cimtnet.core.validity import MIN_LENGTH_MM
 from cimtnet.core.wall import Contour, Wall, common_support
-from cimtnet.datasets.cubs import Case
+from cimtnet.datasets.recording import Recording
 from cimtnet.evaluation.point_distances import euclidean_distance_mm
 from cimtnet.evaluation.report.classes import morphology, snr_classes, snr_db
-from cimtnet.evaluation.report.entrants import Entrant
-from cimtnet.evaluation.scores import Score, score
-from cimtnet.evaluation.summary import penalised_error_um
+from cimtnet.evaluation.report.observers import Observer
+from cimtnet.evaluation.scores import Score
+from cimtnet.evaluation.summary import penalised_error_um, score_cells
 from cimtnet.processes import cores, process_pool
 
 # The columns of the paper's Table 3. The first is its measure of choice, `abs_bias_um`.
@@ -40,32 +39,32 @@ _ABOUT = (
     "processed",
     "found",
     "error_um",
+    "author",
     "fold",
     "region",
     "trained_on",
     "seconds",
 )
 _IMAGES_WORTH_A_POOL = 100
+_work: list[Any] = []  # in each worker
 
 
 @dataclass(frozen=True)
-class Study:
-    """`images` has a row an image, by id. `scores` and `truth` have a row for each entrant on each image."""
+class Comparison:
+    """`images` has a row an image, by id. `scores` and `truth` have a row for each observer on each image."""
 
     images: pd.DataFrame
     scores: pd.DataFrame
     truth: pd.DataFrame
 
 
-def run_study(cases: Sequence[Case], entrants: Sequence[Entrant], reference: str | None) -> Study:
+def compare(recordings: Sequence[Recording], observers: Sequence[Observer], reference: str | None) -> Comparison:
     """Images without a reference tracing are left out."""
-    each = partial(_score_image, reference=reference)
-    shares = [[entrant.about(case) for entrant in entrants if entrant.applies_to(case)] for case in cases]
-    if len(cases) < _IMAGES_WORTH_A_POOL:
-        scored = list(map(each, cases, shares))
+    if len(recordings) < _IMAGES_WORTH_A_POOL:
+        scored = [_score_image(recording, observers, reference) for recording in recordings]
     else:
-        with process_pool(cores()) as pool:
-            scored = list(pool.map(each, cases, shares, chunksize=20))
+        with process_pool(cores(), prepare=_take_on, argument=(recordings, observers, reference)) as pool:
+            scored = list(pool.map(_score_image_number, range(len(recordings)), chunksize=20))
     images = pd.DataFrame([image for image, _ in scored if image])
     rows = pd.DataFrame([row for _, rows in scored for row in rows], columns=[*_ABOUT, *_MEASURES])
     if rows.empty:
@@ -76,36 +75,48 @@ def run_study(cases: Sequence[Case], entrants: Sequence[Entrant], reference: str
     images["snr"] = images["snr"].fillna(computed) if "snr" in images else computed
     rows[[*_MEASURES, "seconds"]] = rows[[*_MEASURES, "seconds"]].astype(float)
     rows["patient"] = rows["id"].map(images["patient"])
-    return Study(images, rows[rows["against"] == "reference"], rows[rows["against"] == "truth"])
+    return Comparison(images, rows[rows["against"] == "reference"], rows[rows["against"] == "truth"])
+
+
+def _take_on(work: tuple[Any, ...]) -> None:
+    _work[:] = work
+
+
+def _score_image_number(index: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    recordings, observers, reference = _work
+    return _score_image(recordings[index], observers, reference)
 
 
 def _score_image(
-    case: Case, entrants: Sequence[Entrant], reference: str | None
+    recording: Recording, observers: Sequence[Observer], reference: str | None
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    source = reference or case.archive.reference(None)
-    traced = {entrant.name: wall for entrant in entrants if (wall := entrant.wall(case)) and len(wall.columns) > 2}
+    assert recording.data_set
+    source, scan = reference or recording.data_set.reference(None), recording.scan()
+    observers = [observer for observer in observers if observer.applies_to(recording)]
+    traced = {o.name: wall for o in observers if (wall := o.wall(recording, scan)) and len(wall.columns) > 2}
     if source not in traced:
         return {}, []
-    scan = case.scan()
     spacing, digest = scan.spacing, scan.digest()
     walls = {name: wall.on(wall.columns) for name, wall in traced.items()}
     everyone = common_support(
-        *(walls[e.name] for e in entrants if e.name in walls and e.kind != "truth"), walls[source]
+        *(walls[e.name] for e in observers if e.name in walls and e.kind != "truth"), walls[source]
     )
     shared = (len(everyone) - 1) * spacing.x_mm >= MIN_LENGTH_MM
-    truth = next((e.name for e in entrants if e.kind == "truth" and e.name in walls and e.name != source), None)
+    truth = next((e.name for e in observers if e.kind == "truth" and e.name in walls and e.name != source), None)
     own = {name: _thicknesses(wall, spacing) for name, wall in walls.items()}
     on_global = {name: _polyline_um(wall.on(everyone), spacing) for name, wall in walls.items() if shared}
 
     rows = []
-    for entrant in entrants:
-        listed, name = entrant.rows.get(case.id, {}), entrant.name
-        if listed.get("pixels_hash") not in (None, "", digest):
-            raise InputError(f"{entrant.folder}: its {case.id} is not the image {case.image}; predict on this data set")
-        if entrant.kind != "method" and name not in walls:
+    for observer in observers:
+        made, name = observer.attempts.get(recording.id), observer.name
+        if made and made.pixels_hash not in ("", digest):
+            raise InputError(f"{name}: its {recording.id} is not the image {recording.path}; predict on this data set")
+        if observer.kind != "method" and name not in walls:
             continue
-        about = {"id": case.id, "method": name, "kind": entrant.kind, "processed": name in walls}
-        about |= {key: listed.get(key) or None for key in ("fold", "region", "trained_on", "seconds")}
+        about: dict[str, Any] = {"id": recording.id, "method": name, "kind": observer.kind, "processed": name in walls}
+        if made:
+            about |= {"fold": made.fold or None, "region": made.region, "seconds": made.seconds, "author": made.method}
+            about["trained_on"] = "yes" if made.trained_on else "no"
         if name != source:
             row = about | _against(walls.get(name), walls[source], spacing) | {"against": "reference"}
             if "cimt_um" in row:
@@ -117,16 +128,14 @@ def _score_image(
         if truth and name != truth:
             rows.append(about | _against(walls.get(name), walls[truth], spacing) | {"against": "truth"})
 
-    image: dict[str, Any] = {"morphology": morphology(walls[source], spacing), **case.attributes}
-    image |= {"id": case.id, "reference": source, "reference_cimt_um": own[source]["polyline"]}
-    image |= {"simulated": bool(truth) or case.attributes.get("simulated", "").lower() in ("yes", "true", "1")}
+    image: dict[str, Any] = {"morphology": morphology(walls[source], spacing), **recording.attributes}
+    image |= {"id": recording.id, "reference": source, "reference_cimt_um": own[source]["polyline"]}
+    image |= {"simulated": bool(truth) or recording.attributes.get("simulated", "").lower() in ("yes", "true", "1")}
     return image | {"snr_db": snr_db(scan, walls[source]), "has_global_support": shared}, rows
 
 
 def _against(wall: Wall | None, reference: Wall, spacing: Spacing) -> dict[str, Any]:
-    row: dict[str, Any] = {"found": False, "coverage": 0.0}
-    if wall and (scored := score(wall, reference, spacing)):
-        row = vars(scored) | {name: getattr(scored, name) for name in ("found", "bias_um", "abs_bias_um")}
+    row = score_cells(wall, reference, spacing)
     return row | {"error_um": penalised_error_um(row)}
 
 

@@ -1,0 +1,31 @@
+"""All that an author, be it a model or a person, marks on one frame."""
+
+from dataclasses import dataclass
+
+from cimtnet.core.wall import Contour, Wall
+
+
+@dataclass(frozen=True)
+class Bulb:
+    """The column where the common carotid begins to widen, and on which side of it the bulb lies."""
+
+    start_px: float
+    on_left: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Tracing:
+    """`wall` is the far wall and `near` the LI of the near wall.
+
+    `uncertainty_mm` is the standard error that the author expects of the CIMT, and `doubts` are its reasons for a
+    person to look. `reader` names the convention that the lines follow. `segment_left_px` is set by a person who
+    chose the segment.
+    """
+
+    wall: Wall
+    near: Contour | None = None
+    bulb: Bulb | None = None
+    uncertainty_mm: float | None = None
+    doubts: tuple[str, ...] = ()
+    reader: str = ""
+    segment_left_px: float | None = None

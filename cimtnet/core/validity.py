@@ -1,0 +1,40 @@
+"""The one rule for whether two lines are a wall: for training's labels, imported contours and every method."""
+
+import numpy as np
+
+from cimtnet.core.errors import WallNotFoundError
+from cimtnet.core.scan import Spacing
+from cimtnet.core.wall import Wall
+
+MIN_LENGTH_MM = 1.0
+# The largest plaques stay below this, and a lumen does not.
+_THICKEST_MEAN_MM = 4.5
+# Tracing tools round to whole pixels.
+_MARGIN_PX = 1
+
+
+def valid_wall(wall: Wall, spacing: Spacing, shape: tuple[int, ...] | None = None) -> Wall:
+    """The wall with a point at each whole column. `shape` is the image's. Raises `WallNotFoundError`."""
+    if shape and not _lies_within(wall, *shape):
+        raise WallNotFoundError(f"points lie off the {shape[1]}x{shape[0]} image; give pixels, x before y")
+    columns = wall.columns
+    if (len(columns) - 1) * spacing.x_mm < MIN_LENGTH_MM:
+        raise WallNotFoundError(f"LI and MA run together for under {MIN_LENGTH_MM:g} mm; trace both over one stretch")
+    wall = wall.on(columns)
+    gap_mm = (wall.ma.y - wall.li.y) * spacing.y_mm
+    if gap_mm.min() < 0:
+        raise WallNotFoundError(
+            f"LI lies below MA at column {columns[np.argmin(gap_mm)]:.0f}; swap the two, or add points there"
+        )
+    if gap_mm.mean() > _THICKEST_MEAN_MM:
+        raise WallNotFoundError(f"LI and MA are {gap_mm.mean():.1f} mm apart, which no wall is; check the scale")
+    return wall
+
+
+def _lies_within(wall: Wall, height: int, width: int) -> bool:
+    return all(
+        min(line.x[0], line.y.min()) >= -_MARGIN_PX
+        and line.x[-1] <= width - 1 + _MARGIN_PX
+        and line.y.max() <= height - 1 + _MARGIN_PX
+        for line in (wall.li, wall.ma)
+    )

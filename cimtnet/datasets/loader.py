@@ -1,0 +1,194 @@
+"""The one loader: from a file, a folder, a data set or a manifest to recordings, each with an id that no other has."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+
+from cimtnet.core.calibration import MmPerPx, as_spacing
+from cimtnet.core.errors import InputError
+from cimtnet.datasets.data_set import LABEL_FOLDERS, DataSet
+from cimtnet.datasets.recording import Recording
+from cimtnet.datasets.table_rows import STEERING, TableRow, require_clear_scale
+from cimtnet.io.images import IMAGE_SUFFIXES, PACKED_SUFFIXES, is_dicom, without_image_suffix
+from cimtnet.io.tables import WORKBOOK_SUFFIXES, read_table
+from cimtnet.io.walk import walk
+from cimtnet.results.layout import OWN_FOLDERS, is_results_folder
+
+MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
+_UNREAD_TABLES = (".xls", ".ods", ".numbers")
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Found:
+    """`stray` are the paths of the files that are no scans."""
+
+    recordings: list[Recording] = field(default_factory=list)
+    stray: list[str] = field(default_factory=list)
+
+
+def find_recordings(path: Path, mm_per_px: MmPerPx = None) -> Found:
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file or folder; check the path")
+    if path.suffix.lower() in _UNREAD_TABLES:
+        raise InputError(f"{path}: this kind of workbook cannot be read; save it as .xlsx or CSV")
+    if path.is_dir():
+        found = _from_folder(path)
+    elif path.suffix.lower() in MANIFEST_SUFFIXES:
+        found = Found(_from_manifest(path))
+    else:
+        found = Found([recording_of(path)])
+    if not found.recordings:
+        raise InputError(f"{path}: no scans here; cimtnet reads DICOM, TIFF, PNG, JPEG and BMP")
+    option = as_spacing(mm_per_px)
+    for recording in found.recordings:
+        recording.option = option
+    return found
+
+
+def find_traced_recordings(roots: Sequence[Path], mm_per_px: MmPerPx = None) -> list[Recording]:
+    """The recordings that belong to a data set, for training and for the report."""
+    recordings = []
+    for root in roots:
+        found = find_recordings(root, mm_per_px).recordings
+        if not (in_data_sets := [recording for recording in found if recording.data_set]):
+            raise InputError(
+                f"{root}: no data set here; expected images/ beside masks/, LIMA-Profiles/ or annotations "
+                "(`cimtnet simulate out=...` writes an example)"
+            )
+        if outside := [recording.typed for recording in found if not recording.data_set]:
+            log.warning("%d scans lie in no data set's images/, and are left out (%s).", len(outside), outside[0])
+        _warn_of_missing_patients(in_data_sets)
+        recordings += in_data_sets
+    for trait in (lambda r: r.id, lambda r: (r.data_set, r.name)):
+        for shared, count in Counter(map(trait, recordings)).items():
+            if count > 1:
+                first, second, *_ = (recording for recording in recordings if trait(recording) == shared)
+                raise InputError(f"{first.typed} and {second.typed} share the id {first.name!r}; rename or remove one")
+    return recordings
+
+
+def recording_of(path: Path) -> Recording:
+    recording = Recording(without_image_suffix(path.name), str(path), str(path))
+    _place(recording, _DataSets().around(path.parent))
+    return recording
+
+
+def _warn_of_missing_patients(recordings: Sequence[Recording]) -> None:
+    """An image that the table misses passes as a patient of its own, and could leak across folds."""
+    with_patients = {recording.data_set for recording in recordings if recording.patient}
+    missed = [r.id for r in recordings if r.data_set in with_patients and not r.patient]
+    if missed:
+        log.warning("No patient is given for %d images (%s); each counts as its own.", len(missed), missed[0])
+
+
+class _DataSets:
+    """Finds the data set that a folder lies in, once for each."""
+
+    def __init__(self) -> None:
+        self._by_folder: dict[Path, DataSet | None] = {}
+
+    def around(self, folder: Path) -> DataSet | None:
+        if folder not in self._by_folder:
+            whole = folder if folder.name not in ("", "..") else Path(os.path.normpath(folder.absolute()))
+            found = None
+            if whole.name.lower() == "images" and whole.parent.is_dir():
+                found = DataSet.at(whole.parent, (path.name for path in whole.parent.iterdir()))
+            self._by_folder[folder] = found or (self.around(whole.parent) if whole.name else None)
+            if found:
+                require_clear_scale(found.folder / "cases.csv", list(found.described.values()))
+        return self._by_folder[folder]
+
+
+def _place(recording: Recording, data_set: DataSet | None) -> None:
+    """Make the recording part of the data set whose images it lies in."""
+    if not data_set:
+        return
+    recording.data_set = data_set
+    recording.name = without_image_suffix(os.path.relpath(recording.path, data_set.images).replace(os.sep, "/"))
+    described = data_set.described.get(recording.name.casefold())
+    if described and not (recording.row.spacing or recording.row.fault):
+        own = TableRow.read(described, f"cases.csv, {recording.name}", copied=False)
+        recording.row = replace(
+            recording.row, spacing=own.spacing, overrides_scale=own.overrides_scale, fault=own.fault
+        )
+
+
+def _from_folder(root: Path) -> Found:
+    found, data_sets = Found(), _DataSets()
+    names: list[list[str]] = []
+    for folder, children, files in walk(root):
+        if is_results := is_results_folder(folder, files):
+            children[:] = [child for child in children if child not in OWN_FOLDERS]
+        if DataSet.at(folder, [*children, *files]):
+            children[:] = [child for child in children if child.lower() not in LABEL_FOLDERS]
+        data_set = data_sets.around(folder)
+        below_root = "".join(f"{part}/" for part in folder.relative_to(root).parts)
+        for file in files:
+            path = str(folder / file)
+            if not _is_scan(path):
+                found.stray += [] if is_results else [path]
+                continue
+            found.recordings.append(recording := Recording("", path, path))
+            _place(recording, data_set)
+            name = recording.name or without_image_suffix(below_root + file)
+            names.append([name, name + file.removeprefix(without_image_suffix(file)), below_root + file])
+    _give_ids(found.recordings, names)
+    found.recordings.sort(key=lambda recording: recording.id)
+    return found
+
+
+def _is_scan(path: str) -> bool:
+    """A packed archive counts, so that it is refused by name: it may hold scans."""
+    file = Path(path)
+    if file.suffix.lower() in IMAGE_SUFFIXES | PACKED_SUFFIXES:
+        return True
+    return file.name.upper() != "DICOMDIR" and file.is_file() and is_dicom(file)
+
+
+def _give_ids(recordings: list[Recording], names: list[list[str]]) -> None:
+    """Each takes the first of its names that no other wants, in any letter case; failing that, a number."""
+    while True:
+        wanted = Counter(options[0].casefold() for options in names)
+        clashing = [options for options in names if wanted[options[0].casefold()] > 1 and len(options) > 1]
+        if not clashing:
+            break
+        for options in clashing:
+            del options[0]
+    repeats: Counter[str] = Counter()
+    for recording, (name, *_) in zip(recordings, names, strict=True):
+        name = name.encode(errors="backslashreplace").decode()  # a file's name need not be valid text
+        repeats[name.casefold()] += 1
+        recording.id = name if repeats[name.casefold()] == 1 else f"{name}~{repeats[name.casefold()]}"
+
+
+def _from_manifest(manifest: Path) -> list[Recording]:
+    rows = read_table(manifest, "path", (*STEERING, "patient", "side", "visit"))
+    require_clear_scale(manifest, rows)
+    home = Path(os.path.normpath(manifest.absolute().parent))
+    paths = [Path(os.path.normpath(home / Path(row["path"].replace("\\", "/")).expanduser())) for row in rows]
+    top = home if all(path.is_relative_to(home) for path in paths) else os.path.commonpath([p.parent for p in paths])
+    data_sets = _DataSets()
+    # Tracings that lie beside the manifest go by its ids.
+    beside = DataSet.at(home, (path.name for path in home.iterdir()), images=home)
+    recordings, names = [], []
+    for number, (row, path) in enumerate(zip(rows, paths, strict=True), 1):
+        read = TableRow.read(row, f"{manifest.name}, entry {number}", copied=True)
+        recordings.append(recording := Recording("", str(path), row["path"], row=read))
+        _place(recording, data_sets.around(path.parent))
+        relative = path.relative_to(top).as_posix() if row["path"] else f"entry-{number}"
+        names.append([_plain_id(manifest, row["id"])] if row.get("id") else [without_image_suffix(relative), relative])
+    _give_ids(recordings, names)
+    for recording in recordings:
+        if beside and not recording.data_set:
+            recording.data_set, recording.name = beside, recording.id
+    return recordings
+
+
+def _plain_id(manifest: Path, name: str) -> str:
+    if name.startswith("/") or "\\" in name or ".." in PurePosixPath(name).parts:
+        raise InputError(f"{manifest}: the id {name!r} cannot name a file; use a plain name")
+    return PurePosixPath(name).as_posix()

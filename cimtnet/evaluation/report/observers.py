@@ -1,0 +1,109 @@
+"""Who is compared, and on which images. An observer is a method or a person."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cimtnet.core.errors import InputError, NoContourError
+from cimtnet.core.scan import Scan
+from cimtnet.core.wall import Wall
+from cimtnet.datasets.recording import Recording
+from cimtnet.datasets.tracing_sources import TracingSource, open_tracings
+from cimtnet.io.tables import column_key
+from cimtnet.results.attempt import Attempt
+from cimtnet.results.layout import MEASUREMENTS, is_results_folder
+from cimtnet.results.reading import read_attempts
+
+METHOD, ANALYST, TRUTH = "method", "analyst", "truth"
+_PREFIXES = {"Computerized": METHOD, "GT-": TRUTH}
+
+
+@dataclass(frozen=True)
+class Observer:
+    """A "method" answers for every image; an "analyst" or the "truth" only for those it traced.
+
+    Its tracings are a results folder's `attempts` by id, or in `source`, or else in the data set under its name.
+    """
+
+    name: str
+    kind: str
+    attempts: Mapping[str, Attempt] = field(default_factory=dict)
+    source: TracingSource | None = None
+
+    def applies_to(self, recording: Recording) -> bool:
+        return bool(self.attempts or self._source_for(recording))
+
+    def wall(self, recording: Recording, scan: Scan) -> Wall | None:
+        if made := self.attempts.get(recording.id):
+            return made.tracing.wall if made.tracing else None
+        if self.attempts or not (source := self._source_for(recording)):
+            return None
+        try:
+            return source.wall(recording.name, scan.pixels.shape, scan.spacing)
+        except NoContourError:
+            if self.kind == METHOD:  # how a method fails on one image
+                return None
+            raise
+
+    def _source_for(self, recording: Recording) -> TracingSource | None:
+        return self.source or (recording.data_set.sources.get(self.name) if recording.data_set else None)
+
+
+def gather_observers(recordings: Sequence[Recording], results: Sequence[Path], reference: str | None) -> list[Observer]:
+    """`results` are results folders, or other programs' masks, contours or annotation files."""
+    data_sets = {recording.data_set for recording in recordings if recording.data_set}
+    sources = sorted({name for data_set in data_sets for name in data_set.sources})
+    if reference and reference not in sources:
+        raise InputError(f"there are no tracings named {reference!r}; choose from {', '.join(sources)}")
+    for data_set in data_sets if not reference else ():
+        data_set.reference(None)
+    paths = list(dict.fromkeys(path.resolve() for path in results))
+    observers = [_from_path(path, _shortest_name(path, paths, sources), recordings) for path in paths]
+    return observers + [Observer(name, _kind_of(name)) for name in sources]
+
+
+def _kind_of(source: str) -> str:
+    return next((kind for prefix, kind in _PREFIXES.items() if source.startswith(prefix)), ANALYST)
+
+
+def _shortest_name(path: Path, paths: Sequence[Path], taken: Sequence[str]) -> str:
+    depth = 2 if path.name in taken else 1
+    while sum(other.parts[-depth:] == path.parts[-depth:] for other in paths) > 1:
+        depth += 1
+    return "/".join(path.parts[-depth:])
+
+
+def _from_path(path: Path, name: str, recordings: Sequence[Recording]) -> Observer:
+    if not (is_results_folder(path) or (path / MEASUREMENTS).exists()):
+        source = open_tracings(path)
+        if not any(source.has(recording.name) for recording in recordings):
+            raise InputError(f"{path}: no results, masks or contours of these images; name each as its image")
+        return Observer(name, METHOD, source=source)
+    ids = {recording.id for recording in recordings}
+    attempts = {made.id: made for made in read_attempts(path) if made.id in ids and made.frames == 1}
+    if not attempts:
+        raise InputError(f"{path}: none of its ids is in the data set; predict with input= the same data.root")
+    return Observer(name, METHOD, attempts)
+
+
+def filter_recordings(recordings: Sequence[Recording], where: Mapping[str, Sequence[str]]) -> list[Recording]:
+    """Those whose column has one of the values, for each column. Letter case does not matter."""
+    kept = list(recordings)
+    for column, values in where.items():
+        key = require_column(recordings, column)
+        wanted = {value.casefold() for value in values}
+        kept = [recording for recording in kept if recording.attributes.get(key, "").casefold() in wanted]
+        if not kept:
+            choices = sorted({recording.attributes[key] for recording in recordings if key in recording.attributes})[
+                :20
+            ]
+            raise InputError(f"no image is left with {column} in {list(values)}; its values are {', '.join(choices)}")
+    return kept
+
+
+def require_column(recordings: Sequence[Recording], column: str, computed: Sequence[str] = ()) -> str:
+    columns = sorted({name for recording in recordings for name in recording.attributes}.union(computed))
+    key = column_key(column)
+    if key not in columns:
+        raise InputError(f"the data set has no column {column!r}; choose from {', '.join(columns)}")
+    return key

@@ -1,0 +1,55 @@
+"""A frame's result under a protocol, and its row in `measurements.csv`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cimtnet.core.measurement import Measurement
+from cimtnet.results.attempt import Attempt
+from cimtnet.results.record import Row
+
+OK, FLAGGED, REFUSED = "ok", "flagged", "refused"
+_MEASURES = ("cimt_mean_mm", "cimt_max_mm", "length_mm", "confidence")
+_SEGMENT = ("segment_mean_mm", "segment_max_mm", "segment_left_mm", "segment_right_mm")
+_ARTERY = ("cimt_sd_mm", "uncertainty_mm", "lumen_mm", "bulb_distance_mm", "plaque_max_mm")
+COLUMNS = (
+    *("id", "frame", "frames", "status", "reason", "method", "fold", "trained_on", "region"),
+    *_MEASURES,
+    *_SEGMENT,
+    *("mm_per_px_x", "mm_per_px_y", "calibration", "pixels_hash"),
+    *_ARTERY,
+    "reader",
+)
+DIGITS = 4
+_PROFILE_POINTS = 48
+
+
+@dataclass(frozen=True)
+class FrameResult:
+    attempt: Attempt
+    measurement: Measurement | None
+
+    @property
+    def status(self) -> str:
+        return REFUSED if not self.measurement else FLAGGED if self.measurement.flags else OK
+
+    @property
+    def reason(self) -> str:
+        return "; ".join(self.measurement.flags) if self.measurement else self.attempt.reason
+
+    def row(self) -> Row:
+        """With `seconds`, and the thickness profile for the review page."""
+        attempt = self.attempt
+        copied = ("id", "frame", "frames", "method", "fold", "region", "calibration", "pixels_hash", "seconds")
+        row = {name: getattr(attempt, name) for name in copied}
+        row |= {"status": self.status, "reason": self.reason, "trained_on": "yes" if attempt.trained_on else "no"}
+        if attempt.spacing:
+            row |= {"mm_per_px_x": round(attempt.spacing.x_mm, 8), "mm_per_px_y": round(attempt.spacing.y_mm, 8)}
+        if measured := self.measurement:
+            numbers = {name: getattr(measured, name) for name in (*_MEASURES, *_ARTERY)}
+            if measured.segment:
+                numbers |= zip(_SEGMENT, vars(measured.segment).values(), strict=True)
+            row |= {name: round(value, DIGITS) for name, value in numbers.items() if value is not None}
+            picked = np.arange(_PROFILE_POINTS) * (len(measured.thickness_mm) - 1) // (_PROFILE_POINTS - 1)
+            row |= {"reader": measured.tracing.reader, "profile_mm": measured.thickness_mm[picked].round(2).tolist()}
+        return row

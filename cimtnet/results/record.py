@@ -1,0 +1,122 @@
+"""`record.sqlite`: every tracing that was ever made here, and which of them the tables show.
+
+Tracings are only added, which the database itself enforces. All else in it can be derived again.
+"""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from cimtnet.io.database import open_database
+from cimtnet.results.layout import RECORD
+from cimtnet.results.packing import Packed
+
+Row = dict[str, Any]
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS settings (key TEXT PRIMARY KEY, value TEXT);
+CREATE TABLE IF NOT EXISTS tracings (
+    recording TEXT, stamp TEXT, position INTEGER, about TEXT, points BLOB, UNIQUE (recording, stamp, position)
+);
+CREATE TRIGGER IF NOT EXISTS never_changed BEFORE UPDATE ON tracings BEGIN SELECT RAISE(ABORT, 'only added'); END;
+CREATE TRIGGER IF NOT EXISTS never_removed BEFORE DELETE ON tracings BEGIN SELECT RAISE(ABORT, 'only added'); END;
+CREATE TABLE IF NOT EXISTS shown (
+    recording TEXT PRIMARY KEY, position INTEGER, measured INTEGER, entry TEXT, derived TEXT
+);
+CREATE INDEX IF NOT EXISTS in_order ON shown (position);
+"""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A recording as the tables show it. `columns` are its manifest's, and `path` is relative to the folder.
+
+    A stamp is a hash of all that a set of tracings depends on. `traced_stamp` names the method's own, and `stamp`
+    those in force, which differ where contours were imported.
+    """
+
+    id: str
+    position: int
+    path: str
+    traced_stamp: str
+    stamp: str
+    columns: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A recording's lines in the tables."""
+
+    frames: list[Row]
+
+    @property
+    def measured(self) -> bool:
+        return any(row["status"] != "refused" for row in self.frames)
+
+    @property
+    def was_read(self) -> bool:
+        return all(row["pixels_hash"] for row in self.frames)
+
+
+class Record:
+    """Changes take effect at `commit`."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    @classmethod
+    def open(cls, folder: Path, *, writable: bool) -> "Record":
+        return cls(open_database(folder / RECORD, _SCHEMA if writable else None))
+
+    @classmethod
+    def in_memory(cls) -> "Record":
+        database = sqlite3.connect(":memory:")
+        database.executescript(_SCHEMA)
+        return cls(database)
+
+    def commit(self) -> None:
+        self._database.commit()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def setting(self, key: str) -> Any:
+        found = self._database.execute("SELECT value FROM settings WHERE key = ?", [key]).fetchone()
+        return found and json.loads(found[0])
+
+    def set(self, key: str, value: Any) -> None:
+        self._database.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", [key, json.dumps(value)])
+
+    def add_tracings(self, recording: str, stamp: str, attempts: Sequence[Packed]) -> None:
+        rows = ((recording, stamp, position, *packed) for position, packed in enumerate(attempts))
+        self._database.executemany("INSERT OR IGNORE INTO tracings VALUES (?, ?, ?, ?, ?)", rows)
+
+    def tracings(self, recording: str, stamp: str) -> list[Packed]:
+        query = "SELECT about, points FROM tracings WHERE recording = ? AND stamp = ? ORDER BY position"
+        return [Packed(*row) for row in self._database.execute(query, [recording, stamp])]
+
+    def show(self, entry: Entry, derived: Derived) -> None:
+        row = entry.id, entry.position, derived.measured, json.dumps(vars(entry)), json.dumps(vars(derived))
+        self._database.execute("INSERT OR REPLACE INTO shown VALUES (?, ?, ?, ?, ?)", row)
+
+    def hide(self, recordings: Iterable[str]) -> None:
+        self._database.executemany("DELETE FROM shown WHERE recording = ?", ([name] for name in recordings))
+
+    def ids(self, *, measured_only: bool = False) -> Collection[str]:
+        query = "SELECT recording FROM shown WHERE measured >= ? ORDER BY position"
+        return dict.fromkeys(name for (name,) in self._database.execute(query, [measured_only]))
+
+    def entry(self, recording: str) -> Entry | None:
+        found = self._database.execute("SELECT entry FROM shown WHERE recording = ?", [recording]).fetchone()
+        return found and Entry(**json.loads(found[0]))
+
+    def derived(self, recording: str) -> Derived:
+        (found,) = self._database.execute("SELECT derived FROM shown WHERE recording = ?", [recording]).fetchone()
+        return Derived(**json.loads(found))
+
+    def shown(self) -> Iterator[tuple[Entry, Derived]]:
+        """In the order of the input, one at a time."""
+        for entry, derived in self._database.execute("SELECT entry, derived FROM shown ORDER BY position"):
+            yield Entry(**json.loads(entry)), Derived(**json.loads(derived))
