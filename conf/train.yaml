@@ -15,6 +15,7 @@ out: null # the run folder; null names one under runs/ after the overrides
 fold: null # null trains every fold
 seed: 0
 init: null # a run folder, or "default", whose weights to start from
+reader: null # whose habit the run answers in by default; null is the reference's, and "truth" the interfaces
 baselines: [] # classical methods scored beside the network
 
 paths:

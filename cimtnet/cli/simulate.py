@@ -5,9 +5,9 @@ cimtnet simulate n=50 mm_per_px=0.0787 vein=true out=data/veins
 
 n=, seed=, out=   how many, which, and where
 morphology=       "inclined up", "inclined down", straight, "curved down" or "curved up"; by default each in turn
-thickness_mm=     from 0.3 to 2.5; by default drawn at random, like the next three
+thickness_mm=     from 0.3 to 2.5; by default drawn at random, like the rest
 mm_per_px=        from 0.03 to 0.12
-plaque=, vein=    true or false
+plaque=, vein=, bulb=   true or false
 no_artery_share=  the share of images that show no artery, and so have no contours
 """
 
@@ -27,6 +27,7 @@ _OPTIONS: dict[str, Option] = {
     "mm_per_px": between(0.03, 0.12),
     "plaque": boolean,
     "vein": boolean,
+    "bulb": boolean,
     "no_artery_share": between(0, 1),
 }
 
@@ -40,7 +41,7 @@ def run(arguments: Sequence[str]) -> int:
             [options["seed"], index],
             morphology=options["morphology"] or MORPHOLOGIES[index % len(MORPHOLOGIES)],
             artery=int((index + 1) * share) == int(index * share),
-            **{key: options[key] for key in ("thickness_mm", "mm_per_px", "plaque", "vein")},
+            **{key: options[key] for key in ("thickness_mm", "mm_per_px", "plaque", "vein", "bulb")},
         )
 
     write_phantoms(options["out"], options["n"], make)

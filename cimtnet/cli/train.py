@@ -71,6 +71,8 @@ def run(arguments: Sequence[str]) -> int:
         _hydra_main(print, [*overrides, *others])
     elif flags.multirun or config.hydra.mode == RunMode.MULTIRUN:
         sweep = Sweep(config, overrides, source)
+        # Hydra first composes without the swept values, when the keys of a swept experiment's model are missing.
+        overrides = [f"++{override}" if override.startswith("model.") else override for override in overrides]
         _hydra_main(sweep, [*overrides, f"hydra.sweep.dir={quoted(sweep.launch)}", *others])
         sweep.require_success()
         print(f"Compare the settings with: cimtnet rank runs={sweep.folder}")

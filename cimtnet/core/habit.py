@@ -10,6 +10,8 @@ from cimtnet.core.scan import Region, Scan, Spacing
 from cimtnet.core.tracing import Tracing
 from cimtnet.core.wall import Contour, Wall, common_support
 
+# The "reader" who marks the interfaces themselves.
+TRUTH = "truth"
 # Lines further apart than this are on different structures, which is no habit.
 _SAME_WALL_MM = 0.5
 
@@ -45,7 +47,7 @@ class AsReader(Method):
 
     def __init__(self, method: Method, reader: str, habit: Habit) -> None:
         self.method, self.reader, self.habit = method, reader, habit
-        self.name = method.name
+        self.name, self.judges_the_view = method.name, method.judges_the_view
 
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:
         return self.trace_artery(scan, region).wall

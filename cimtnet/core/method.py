@@ -21,11 +21,12 @@ class Method(ABC):
     """A way of finding the far wall. One object may be called from several threads at once.
 
     `name` is its key in the table of methods. `fingerprint`, set by `cimtnet.load`, changes with the
-    parameters and the weights.
+    parameters and the weights. In a batch, the shipped model judges the view for a method that does not.
     """
 
     name: str
     fingerprint: str = ""
+    judges_the_view = False
 
     @abstractmethod
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:

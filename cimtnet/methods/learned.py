@@ -21,5 +21,10 @@ class LearnedMethod(Method):
     def __init__(self, networks: Mapping[str, Network]) -> None:
         self.networks = networks
 
+    @property
+    def is_reader_free(self) -> bool:
+        """Whether the networks answer in no reader's habit, so that the reference's must be added."""
+        return False
+
     def run(self, stage: str, image: np.ndarray) -> np.ndarray:
         return self.networks[stage](image[None, None])[0]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cimtnet.core.scan import Scan
+from cimtnet.core.tracing import Bulb
 from cimtnet.core.wall import Wall
 
 
@@ -24,14 +25,20 @@ class Labels(NamedTuple):
 
 @dataclass(frozen=True)
 class Example:
-    """`wall` has dense points, with its visibility as the confidence.
+    """`wall` has dense points, with its visibility as the confidence, and so has a phantom's `near_wall`.
 
     In a simulated scan, no wall means none. In a real one it only means that nobody traced it there.
+    `has_an_up` is false where up and down look alike. `backdrop` is a real neck that a phantom may be laid into.
     """
 
     scan: Scan
     wall: Wall | None
     simulated: bool
+    near_wall: Wall | None = None
+    bulb: Bulb | None = None
+    is_cross_section: bool = False
+    has_an_up: bool = True
+    backdrop: Scan | None = None
 
     @classmethod
     def traced(cls, scan: Scan, tracing: Wall) -> "Example":
@@ -39,14 +46,21 @@ class Example:
         return cls(scan, Wall(wall.li, wall.ma, np.ones(len(wall.li.x))), simulated=False)
 
     def labels(self, x: np.ndarray) -> Labels:
-        if self.wall is None or self.wall.confidence is None:
+        """Of the far wall, at the columns `x`."""
+        return self._labels(self.wall, x, known_everywhere=self.simulated or not self.wall)
+
+    def near_labels(self, x: np.ndarray) -> Labels:
+        return self._labels(self.near_wall, x, known_everywhere=self.simulated or not self.wall)
+
+    def _labels(self, wall: Wall | None, x: np.ndarray, *, known_everywhere: bool) -> Labels:
+        if wall is None or wall.confidence is None:
             middle = np.full(len(x), self.scan.height / 2)
-            return Labels(middle, middle, np.zeros(len(x)), np.ones(len(x)))
-        li, ma = (np.interp(x, contour.x, contour.y) for contour in (self.wall.li, self.wall.ma))
-        traced = (x >= max(self.wall.li.x[0], self.wall.ma.x[0])) & (x <= min(self.wall.li.x[-1], self.wall.ma.x[-1]))
-        on_screen = (x >= 0) & (x < self.scan.width) & (li > 0) & (ma < self.scan.height - 2)
-        visible = np.interp(x, self.wall.li.x, self.wall.confidence) * (traced & on_screen)
-        return Labels(li, ma, visible, (traced | self.simulated).astype(float))
+            return Labels(middle, middle, np.zeros(len(x)), np.full(len(x), float(known_everywhere)))
+        li, ma = (np.interp(x, contour.x, contour.y) for contour in (wall.li, wall.ma))
+        traced = (x >= max(wall.li.x[0], wall.ma.x[0])) & (x <= min(wall.li.x[-1], wall.ma.x[-1]))
+        on_screen = (x >= 0) & (x < self.scan.width) & (np.minimum(li, ma) > 0) & (ma < self.scan.height - 2)
+        visible = np.interp(x, wall.li.x, wall.confidence) * (traced & on_screen)
+        return Labels(li, ma, visible, (traced | known_everywhere).astype(float))
 
     def random_column(self, rng: np.random.Generator) -> float:
         """A column that has labels."""

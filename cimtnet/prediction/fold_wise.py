@@ -32,6 +32,7 @@ class FoldWise(Method):
         reader: str | None = None,
     ) -> None:
         self.name = run.config["model"]["name"]
+        self.judges_the_view = model_class(self.name).judges_the_view
         self._run, self._device, self._threads = run, device, threads
         self._parameters = with_changes(self.name, run.config["model"]["method"], changes)
         self._seen = [run.splits.seen_by(fold) for fold in range(len(run.splits.folds))]

@@ -28,6 +28,8 @@ def _upgrade_model(old: dict[str, Any]) -> dict[str, Any]:
     model["augmentation"] = _upgrade_augmentation(old["augmentation"])
     if phantoms := old["phantoms"]:
         model["phantoms"] = phantoms | {"augmentation": _upgrade_augmentation(phantoms["augmentation"])}
+    if old["name"] == "ribbon":
+        model["network"]["whole_artery"] = False
     if old["name"] == "dense_unet":
         model["method"] = dict(_DENSE_UNET_SIZE)
         model["sampling"]["size"] = list(_DENSE_UNET_SIZE.values())

@@ -26,6 +26,7 @@ class Run:
             raise InputError(f"{folder}: not a run folder, as it has no run.json; give the `out` of a training")
         header = read_versioned(folder / "run.json", FORMAT_VERSION)
         self.format_version: int = header["format_version"]
+        self.begun_in_format: int = header.get("begun_in_format", self.format_version)
         self.config: dict[str, Any] = header["config"] if self.format_version > 1 else upgrade_config(header["config"])
 
     @classmethod
@@ -38,9 +39,12 @@ class Run:
         return (folder / "run.json").is_file()
 
     @classmethod
-    def write(cls, folder: Path, config: dict[str, Any], splits: Splits) -> "Run":
+    def write(
+        cls, folder: Path, config: dict[str, Any], splits: Splits, begun_in_format: int = FORMAT_VERSION
+    ) -> "Run":
         write_json(folder / "splits.json", asdict(splits))
-        write_json(folder / "run.json", {"format_version": FORMAT_VERSION, "config": config})
+        header = {"format_version": FORMAT_VERSION, "begun_in_format": begun_in_format, "config": config}
+        write_json(folder / "run.json", header)
         return cls(folder)
 
     @cached_property

@@ -1,5 +1,6 @@
 """Random changes to an example. Contours move as points, through the same matrix as the pixels."""
 
+from dataclasses import replace
 from typing import Any
 
 import albumentations
@@ -8,6 +9,7 @@ import numpy as np
 
 from cimtnet.core.errors import InputError
 from cimtnet.core.scan import Scan
+from cimtnet.core.tracing import Bulb
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.models.example import Example
 from cimtnet.training.building import build
@@ -28,7 +30,12 @@ class Augmenter:
             # Seeded for each sample; left alone, every loader worker would repeat the same draws.
             self._photometric.set_random_seed(int(rng.integers(2**31)))
             pixels = self._photometric(image=pixels)["image"]
-        return Example(Scan(pixels, scan.spacing), wall and _move(wall, matrix), example.simulated)
+        near_wall, bulb = example.near_wall and _move(example.near_wall, matrix), example.bulb
+        if bulb and wall:
+            start_px, _ = matrix @ [bulb.start_px, np.interp(bulb.start_px, wall.li.x, wall.li.y), 1]
+            bulb = Bulb(start_px, on_left=bulb.on_left != (matrix[0, 0] < 0))
+        moved = Scan(pixels, scan.spacing)
+        return replace(example, scan=moved, wall=wall and _move(wall, matrix), near_wall=near_wall, bulb=bulb)
 
     def _draw_matrix(self, example: Example, rng: np.random.Generator) -> np.ndarray:
         settings, scan = self.settings, example.scan

@@ -4,11 +4,13 @@ So workers never repeat one another, and a resumed training sees what an unbroke
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch.utils.data import Dataset
 
+from cimtnet.core.scan import Scan
 from cimtnet.datasets.checks import TracedScan
 from cimtnet.models.example import Example
 from cimtnet.models.stage import Batch, Stage
@@ -19,6 +21,7 @@ from cimtnet.training.readers import aligned_walls, habits_against_the_reference
 from cimtnet.training.settings import Model
 
 _SCANS_KEPT = 256
+_CROSS_SECTION_SHARE = 0.1
 
 
 class Batches(Dataset):
@@ -28,8 +31,15 @@ class Batches(Dataset):
     """
 
     def __init__(
-        self, model: Model, cases: Sequence[TracedScan], batch_size: int, steps: int, seed: Sequence[int]
+        self,
+        model: Model,
+        cases: Sequence[TracedScan],
+        batch_size: int,
+        steps: int,
+        seed: Sequence[int],
+        cross_sections: Sequence[Scan] = (),
     ) -> None:
+        self.cross_sections = cross_sections
         self.cases, self.batch_size, self.steps, self.seed = cases, batch_size, steps, seed
         self.stages: dict[str, Stage] = build("model.sampling", model.sampling)
         self.augment = Augmenter(model.augmentation)
@@ -49,6 +59,8 @@ class Batches(Dataset):
         rng = np.random.default_rng([*self.seed, number])
         examples = [self.phantoms.draw(rng) for _ in range(self.simulated)]
         examples += [self._draw_real(rng) for _ in range(self.batch_size - self.simulated)]
+        if self.cross_sections:
+            examples = [self._with_a_cross_section(example, rng) for example in examples]
         examples = [(self.augment_phantom if e.simulated else self.augment)(e, rng) for e in examples]
         batches = {}
         for name, stage in self.stages.items():
@@ -58,6 +70,13 @@ class Batches(Dataset):
                 for key in samples[0]
             }
         return batches
+
+    def _with_a_cross_section(self, example: Example, rng: np.random.Generator) -> Example:
+        """A real one takes the place of some examples, and lends its tissue to the phantoms."""
+        scan = self.cross_sections[int(rng.integers(len(self.cross_sections)))]
+        if rng.random() < _CROSS_SECTION_SHARE:
+            return Example(scan, None, simulated=False, is_cross_section=True)
+        return replace(example, backdrop=scan) if example.simulated else example
 
     def _draw_real(self, rng: np.random.Generator) -> Example:
         index = int(rng.integers(len(self.cases)))

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cimtnet.core.errors import InputError
+from cimtnet.core.scan import Scan
 from cimtnet.datasets.checks import TracedScan, check_recordings
 from cimtnet.datasets.folds import split
-from cimtnet.datasets.loader import find_traced_recordings
+from cimtnet.datasets.loader import find_recordings, find_traced_recordings
 from cimtnet.runs.run import BEST, Run
 from cimtnet.runs.splits import Splits
 from cimtnet.training.settings import Data
@@ -29,6 +30,7 @@ class FoldData:
     test: Sequence[TracedScan]
     region: str = "none"
     reference: str = ""
+    cross_sections: Sequence[Scan] = ()
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class TrainingData:
     starts: list[Path | None]
     region: str
     reference: str
+    cross_sections: Sequence[Scan]
 
     def select(self, names: Sequence[str]) -> list[TracedScan]:
         return [self.cases[name] for name in names]
@@ -49,7 +52,7 @@ class TrainingData:
             raise InputError(f"there is no fold {index!r}; choose from {', '.join(map(str, indices))}")
         fold = self.splits.folds[index]
         val, test = ([traced for traced in self.select(names) if traced.reference] for names in (fold.val, fold.test))
-        return FoldData(index, self.select(fold.train), val, test, self.region, self.reference)
+        return FoldData(index, self.select(fold.train), val, test, self.region, self.reference, self.cross_sections)
 
 
 def prepare_data(settings: Data, init: Run | None = None) -> TrainingData:
@@ -72,17 +75,23 @@ def prepare_data(settings: Data, init: Run | None = None) -> TrainingData:
         }
         for name, traced in cases.items()
     }
+    shared = settings.region, settings.habit or reference, _cross_sections(settings)
     if not init:
         splits = Splits(images, folds, locked, problems, [[] for _ in folds])
-        return TrainingData(cases, splits, [None] * len(folds), settings.region, reference)
+        return TrainingData(cases, splits, [None] * len(folds), *shared)
     held_out = ([cases[name] for name in fold.test + locked] for fold in folds)
     sources = [_fold_that_never_saw(init, unseen, settings.allow_overlap) for unseen in held_out]
     seen = [init.splits.seen_by(source) for source in sources]
     pixels, patients = [sorted(s.pixels) for s in seen], [sorted(s.patients) for s in seen]
     starts: list[Path | None] = [init.fold_folder(source) / BEST for source in sources]
-    return TrainingData(
-        cases, Splits(images, folds, locked, problems, pixels, patients), starts, settings.region, reference
-    )
+    return TrainingData(cases, Splits(images, folds, locked, problems, pixels, patients), starts, *shared)
+
+
+def _cross_sections(settings: Data) -> list[Scan]:
+    if not settings.cross_sections:
+        return []
+    found = find_recordings(Path(settings.cross_sections).expanduser(), settings.cross_sections_mm_per_px)
+    return [recording.scan() for recording in found.recordings]
 
 
 def _fold_that_never_saw(init: Run, held_out: Sequence[TracedScan], allow_overlap: bool) -> int:

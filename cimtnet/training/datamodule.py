@@ -92,8 +92,9 @@ class ScanDataModule(LightningDataModule):
         rank, processes = self._rank_among_processes()
         samples = len(self.fold.train) * self.samples_per_image
         steps = self.steps_per_epoch or math.ceil(samples / (self.batch_size * processes))
+        seed = (self.seed, self.fold.index, rank)
         return DataLoader(
-            Batches(self.model, self.fold.train, self.batch_size, steps, (self.seed, self.fold.index, rank)),
+            Batches(self.model, self.fold.train, self.batch_size, steps, seed, self.fold.cross_sections),
             batch_size=None,
             sampler=_BatchNumbers(steps, self._first_epoch),
             num_workers=self.workers,

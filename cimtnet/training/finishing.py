@@ -11,12 +11,13 @@ import numpy as np
 import xxhash
 
 import cimtnet
-from cimtnet.core.errors import TrainingError
-from cimtnet.core.habit import AsReader, Habit
+from cimtnet.core.errors import InputError, TrainingError
+from cimtnet.core.habit import TRUTH, AsReader, Habit
 from cimtnet.core.method import Method
 from cimtnet.datasets.checks import TracedScan
 from cimtnet.evaluation.summary import SCORE_COLUMNS, score_row, summarise
 from cimtnet.io.tables import write_table
+from cimtnet.methods.learned import LearnedMethod
 from cimtnet.methods.registry import build_baseline, model_class
 from cimtnet.models.example import Example
 from cimtnet.networks.export import export_onnx
@@ -26,10 +27,12 @@ from cimtnet.networks.weights import load_weights
 from cimtnet.results.folder import write_results
 from cimtnet.runs.run import BEST
 from cimtnet.runs.splits import Seen
+from cimtnet.training.data import TrainingData
 from cimtnet.training.datamodule import HeldOutScan
 from cimtnet.training.fit import Fit
 from cimtnet.training.module import WallModule
 from cimtnet.training.readers import habit_against
+from cimtnet.training.settings import Settings
 
 _SANITY_IMAGES = 20
 Rows = list[dict[str, Any]]
@@ -88,13 +91,31 @@ def code_version() -> str:
     return cimtnet.__version__
 
 
-def _habits(method: Method, fit: Fit) -> dict[str, Habit]:
-    """The networks were taught in the reference's habit."""
-    others = sorted({reader for traced in fit.fold.train for reader in traced.others})
-    return {fit.fold.reference: Habit()} | {reader: habit_against(method, fit.fold.train, reader) for reader in others}
+def require_known_reader(settings: Settings, data: TrainingData) -> None:
+    readers = [data.reference, *(settings.data.readers or []), *([TRUTH] if _knows_the_truth(settings) else [])]
+    if settings.reader not in (None, *readers):
+        raise InputError(f"this training knows no reader {settings.reader!r}; choose from {', '.join(readers)}")
+    if data.cross_sections and not settings.model.network.get("whole_artery"):
+        raise InputError("only ribbon learns from data.cross_sections; leave that out")
 
 
-def _as_users_run_it(module: WallModule, fit: Fit) -> Method:
+def _knows_the_truth(settings: Settings) -> bool:
+    """Phantoms keep ribbon on the interfaces themselves."""
+    phantoms = settings.model.phantoms
+    return bool(settings.model.network.get("whole_artery") and phantoms and phantoms.share)
+
+
+def _habits(method: LearnedMethod, fit: Fit) -> dict[str, Habit]:
+    """By reader, the run's default first."""
+    train, others = fit.fold.train, sorted({reader for traced in fit.fold.train for reader in traced.others})
+    habits = {fit.fold.reference: habit_against(method, train, None) if method.is_reader_free else Habit()}
+    habits |= {reader: habit_against(method, train, reader) for reader in others}
+    if _knows_the_truth(fit.settings):
+        habits[TRUTH] = Habit()
+    return dict(sorted(habits.items(), key=lambda item: item[0] != fit.settings.reader))
+
+
+def _as_users_run_it(module: WallModule, fit: Fit) -> LearnedMethod:
     method, hardware = model_class(fit.settings.model.name), fit.hardware
     runners: dict[str, Any]
     if hardware.accelerator == "cuda" and method.heavy:

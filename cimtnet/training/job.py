@@ -20,7 +20,7 @@ from cimtnet.methods.registry import model_class
 from cimtnet.runs.ranking import LAUNCHES
 from cimtnet.runs.run import Run
 from cimtnet.training.data import TrainingData, prepare_data
-from cimtnet.training.finishing import code_version
+from cimtnet.training.finishing import code_version, require_known_reader
 from cimtnet.training.fit import Fit
 from cimtnet.training.fold import train_fold
 from cimtnet.training.hardware import Hardware, choose_hardware
@@ -29,6 +29,7 @@ from cimtnet.training.ranks import Ranks
 from cimtnet.training.rehearsal import rehearse
 from cimtnet.training.run_setup import has_trained, open_or_create, require_same
 from cimtnet.training.settings import Settings
+from cimtnet.training.stored_defaults import with_stored_defaults
 from cimtnet.training.tracking import Tracking
 from cimtnet.training.trainer import check_trainer, quietly
 
@@ -37,6 +38,7 @@ log = logging.getLogger(__name__)
 
 def run_job(config: dict[str, Any], folder: Path, jobs: int = 1) -> Run | None:
     """Train the chosen folds, as one of `jobs` on this machine. A `fast_dev_run` leaves no run folder."""
+    config = with_stored_defaults(config, folder)
     settings = Settings.read(config)
     check_trainer(settings.trainer.arguments)
     with quietly():
@@ -45,6 +47,7 @@ def run_job(config: dict[str, Any], folder: Path, jobs: int = 1) -> Run | None:
         hardware = choose_hardware(settings.trainer, light=not model_class(settings.model.name).heavy, jobs=jobs)
         indices = range(len(data.splits.folds)) if settings.fold is None else [settings.fold]
         first = _fit_of(folder, indices[0], settings, hardware, data)
+        require_known_reader(settings, data)
         if not has_trained(folder):
             rehearse(first)
         log.info("Training on %s.", hardware)
@@ -74,7 +77,10 @@ def _fit_of(folder: Path, index: int, settings: Settings, hardware: Hardware, da
 
 def _train_folds(run: Run, config: dict[str, Any], fits: list[Fit], data: TrainingData, ranks: Ranks) -> None:
     """A fold that gives no model stops no other."""
-    setting = re.sub(r",?\b(data\.root|init)=[^,]*", "", run.folder.resolve().name).strip(",") or config["name"]
+    setting = (
+        re.sub(r",?\b(data\.root|data\.cross_sections|init)=[^,]*", "", run.folder.resolve().name).strip(",")
+        or config["name"]
+    )
     facts = {"setting": setting, "code_version": code_version(), "data_fingerprint": run.splits.fingerprint()}
     tracking = Tracking(config, facts)
     failures = []

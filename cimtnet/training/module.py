@@ -10,13 +10,16 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from cimtnet.core.errors import TrainingError
+from cimtnet.core.habit import AsReader, Habit
 from cimtnet.core.method import Method
+from cimtnet.methods.learned import LearnedMethod
 from cimtnet.methods.registry import model_class
 from cimtnet.models.stage import Batch, Stage
 from cimtnet.networks.building import by_stage
 from cimtnet.networks.torch_runner import TorchNetwork
 from cimtnet.training.building import build, build_networks, parameters_of
 from cimtnet.training.datamodule import HeldOutScan
+from cimtnet.training.readers import habit_against
 from cimtnet.training.schedules import describe_schedule
 from cimtnet.training.settings import Model
 
@@ -33,18 +36,36 @@ class WallModule(LightningModule):
         # Plain values only, or the checkpoint would not load with `weights_only`.
         self.save_hyperparameters({"model": self.settings.model_dump(mode="json")}, logger=False)
         self.networks = build_networks(self.settings, download=True) if network is None else by_stage(network)
-        self.stages: dict[str, Stage] = build("model.sampling", self.settings.sampling)
+        stages: dict[str, Stage] = build("model.sampling", self.settings.sampling)
+        self.stages = {name: stages[name] for name in self.networks}
         self.criterion = build("model.loss", self.settings.loss)
         self.networks.to(memory_format=torch.channels_last)
-        self._precision = "32-true"
+        self._precision, self.habit = "32-true", Habit()
 
     def method(self) -> Method:
         """The whole method around these networks, which it shares. Call `eval()` before measuring."""
+        return AsReader(self._without_habit(), "", self.habit)
+
+    def _without_habit(self) -> LearnedMethod:
         runners = {stage: TorchNetwork(network, self._precision) for stage, network in self.networks.items()}
         return model_class(self.settings.name)(runners, **self.settings.method)
 
     def setup(self, stage: str) -> None:
         self._precision = self.trainer.precision
+
+    def on_validation_epoch_start(self) -> None:
+        """The reference's habit is solved on training images, so that held-out ones are scored as that reader."""
+        method, fold = self._without_habit(), getattr(getattr(self.trainer, "datamodule", None), "fold", None)
+        if method.is_reader_free and fold:
+            self.habit = habit_against(method, fold.train, None)
+
+    on_test_epoch_start = on_validation_epoch_start
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["habit"] = dict(vars(self.habit))
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.habit = Habit(**checkpoint.get("habit", {}))
 
     def losses(self, batches: Mapping[str, Batch]) -> dict[str, Tensor]:
         return {

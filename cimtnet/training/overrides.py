@@ -13,7 +13,7 @@ from hydra.errors import HydraException
 from cimtnet.core.errors import InputError, first_line
 from cimtnet.io.text import split_paths
 
-_PATHS = ("out", "data.root", "init")
+_PATHS = ("out", "data.root", "data.cross_sections", "init")
 _NOT_IN_NAMES = ("out", "fold", "hydra", "launcher", "logger", "trainer.accelerator", "trainer.workers")
 _MAX_NAME = 100
 

@@ -2,6 +2,7 @@
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -9,12 +10,14 @@ import torch
 
 from cimtnet.core.scan import Scan
 from cimtnet.datasets.phantoms.phantom import Phantom, simulate
+from cimtnet.datasets.phantoms.scene import CROSS_SECTION
 from cimtnet.models.example import Example
 from cimtnet.processes import cores
 
 # Keeps training phantoms apart from those that `cimtnet simulate` writes for any seed.
 _TRAINING_STREAM = 2**31
-_NO_ARTERY_EVERY = 10
+_NO_ARTERY_EVERY = 7
+_LABEL_STEP_PX = 3
 _PHANTOMS_A_BLOCK = 100
 _MOST_THREADS = 4
 log = logging.getLogger(__name__)
@@ -26,12 +29,19 @@ class _Block:
     def __init__(self, phantoms: list[Phantom]) -> None:
         self.pixels = torch.from_numpy(np.concatenate([phantom.scan.pixels.ravel() for phantom in phantoms]))
         self.starts = np.cumsum([0, *(phantom.scan.pixels.size for phantom in phantoms)])
-        self.facts = [(phantom.scan.width, phantom.scan.spacing, phantom.wall) for phantom in phantoms]
+        self.widths = [phantom.scan.width for phantom in phantoms]
+        self.examples = [_without_pixels(phantom) for phantom in phantoms]
 
     def __getitem__(self, index: int) -> Example:
-        width, spacing, wall = self.facts[index]
-        pixels = self.pixels.numpy()[self.starts[index] : self.starts[index + 1]].reshape(-1, width)
-        return Example(Scan(pixels, spacing), wall, simulated=True)
+        pixels = self.pixels.numpy()[self.starts[index] : self.starts[index + 1]].reshape(-1, self.widths[index])
+        example = self.examples[index]
+        return replace(example, scan=Scan(pixels, example.scan.spacing))
+
+
+def _without_pixels(phantom: Phantom) -> Example:
+    far, near = (wall and wall.on(wall.li.x[::_LABEL_STEP_PX]) for wall in (phantom.wall, phantom.near_wall))
+    blank = Scan(np.zeros((1, 1), np.uint8), phantom.scan.spacing)
+    return Example(blank, far, True, near, phantom.bulb, phantom.view == CROSS_SECTION, has_an_up=not phantom.even)
 
 
 class PhantomPool:
@@ -58,4 +68,4 @@ def phantom_pool(seed: int, count: int) -> PhantomPool:
 def _simulate(seed: int, index: int) -> Phantom:
     artery = (index + 1) % _NO_ARTERY_EVERY != 0
     # A vein alone is the scan most easily taken for an artery.
-    return simulate([seed, index, _TRAINING_STREAM], artery=artery, vein=None if artery else index % 3 > 0)
+    return simulate([seed, index, _TRAINING_STREAM], artery=artery, vein=None if artery else index % 5 < 2)

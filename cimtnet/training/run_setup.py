@@ -34,7 +34,7 @@ def open_or_create(folder: Path, config: dict[str, Any], data: TrainingData) -> 
                 path.unlink()
             run = Run.write(folder, config, data.splits)
         if run.format_version < FORMAT_VERSION:
-            run = Run.write(folder, run.config, run.splits)
+            run = Run.write(folder, run.config, run.splits, run.begun_in_format)
         if locked := data.select(data.splits.locked):
             rows: list[dict[str, Any]] = [
                 {"id": t.id, "path": Path(t.recording.path).resolve(), "patient": t.recording.patient} for t in locked

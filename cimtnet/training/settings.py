@@ -75,6 +75,9 @@ class Data(Section):
     mm_per_px: float | tuple[float, float] | None
     reference: str | None
     readers: OneOrMore | None
+    habit: str | None
+    cross_sections: str | None
+    cross_sections_mm_per_px: float | None
     split: Literal["folds", "centers", "all"]
     split_seed: NonNegativeInt
     locked_share: Annotated[float, Field(ge=0, lt=1)]
@@ -104,6 +107,7 @@ class Settings(Section):
     fold: NonNegativeInt | None
     seed: NonNegativeInt
     init: str | None
+    reader: str | None
     baselines: OneOrMore
     paths: dict[str, str]
     data: Data

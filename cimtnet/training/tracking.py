@@ -18,6 +18,7 @@ from cimtnet.training.wandb_logging import WANDB_OPTIONS, open_wandb_logger
 
 # A folder's name can be a patient's or a study's.
 _PATHS = ("out", "init", "paths")
+_DATA_PATHS = ("root", "cross_sections")
 
 
 def csv_logger(config: Mapping[str, Any], folder: Path) -> Logger:
@@ -74,7 +75,7 @@ class Tracking:
 
     def _settings(self, fold: int | None) -> dict[str, Any]:
         settings = {key: value for key, value in self.config.items() if key not in _PATHS}
-        settings["data"] = {key: value for key, value in settings["data"].items() if key != "root"}
+        settings["data"] = {key: value for key, value in settings["data"].items() if key not in _DATA_PATHS}
         return settings | {"fold": fold, **self.facts}
 
 

@@ -2,6 +2,9 @@ root: data/cubs # a data set or a manifest, or a list of them
 mm_per_px: null # the scale of images that have none of their own
 reference: null # the tracing source; null is Manual-A1, or the only source
 readers: null # more sources that teach, each with its own offset, as [Manual-A1s,Manual-A2]
+habit: null # what results call the reference's convention; null is the source's name
+cross_sections: null # scans across the neck, which ribbon learns to refuse and lays its phantoms into
+cross_sections_mm_per_px: null
 split: folds # folds (Folds/ or five made ones), centers (leave one out) or all (no test list)
 split_seed: 0
 locked_share: 0.0 # the share of patients kept out of every fold

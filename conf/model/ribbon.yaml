@@ -10,6 +10,7 @@ model:
   network:
     _target_: cimtnet.models.ribbon.network.networks
     widths: [16, 32, 48, 64]
+    whole_artery: true # false leaves out the near wall, the bulb, the view and the uncertainty
   sampling:
     _target_: cimtnet.models.ribbon.samples.stages
   loss:
@@ -21,6 +22,17 @@ model:
     # Always, and widely: a reader's tracings pull towards the usual thickness, and thick walls would read thin.
     stretch_share: 1.0
     depth_stretch: [0.65, 2.0]
+    photometric:
+      degraded: # so that the network learns how far to trust itself
+        _target_: albumentations.OneOf
+        p: 0.2
+        transforms:
+          - { _target_: albumentations.GaussNoise, std_range: [0.02, 0.13] }
+          - { _target_: albumentations.GaussNoise, std_range: [0.03, 0.16], mean_range: [0.05, 0.15], noise_scale_factor: 0.15 }
+          - { _target_: albumentations.GaussianBlur, sigma_limit: [1, 4.5], blur_limit: 0 }
+          - { _target_: albumentations.RandomBrightnessContrast, brightness_limit: [-0.22, -0.04], contrast_limit: 0 }
+          - { _target_: albumentations.RandomBrightnessContrast, brightness_limit: 0, contrast_limit: [0.5, 4] }
+          - { _target_: albumentations.ImageCompression, quality_range: [6, 30] }
   optimiser:
     _target_: torch.optim.AdamW
     lr: 2.0e-3
@@ -34,11 +46,11 @@ model:
       rotation_deg: 12
       shear_deg: 5
       shift_mm: 3
-      stretch_share: 0.5
-      depth_stretch: [0.72, 1.7]
+      stretch_share: 0.4
+      depth_stretch: [0.6, 1.8]
       photometric: ${model.augmentation.photometric}
-    pretrain_steps: 4500 # on phantoms alone, once for all folds
-    pretrain_count: 3000
+    pretrain_steps: 9000 # on phantoms alone, once for all folds
+    pretrain_count: 5000
     pretrain_lr: 5.0e-3
     pretrain_batch_size: 16
 

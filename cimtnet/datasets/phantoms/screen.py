@@ -1,4 +1,4 @@
-"""What a scanner draws around and over the picture, and screens that show no ultrasound."""
+"""What a scanner draws around and over the picture."""
 
 import cv2
 import numpy as np
@@ -37,27 +37,3 @@ def draw_calipers(rng: np.random.Generator, screen: np.ndarray, x: int, depths_p
         centre = (x + int(rng.integers(-1, 2)), round(depth + rng.normal(0, 2.5)))
         cv2.drawMarker(screen, centre, 0, cv2.MARKER_CROSS, size, 2)
         cv2.drawMarker(screen, centre, int(rng.integers(150, 256)), cv2.MARKER_CROSS, size, 1)
-
-
-def not_ultrasound(rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
-    """Noise, a page of text, or shaded shapes like those of a photograph or a chart."""
-    height, width = shape
-    kind = rng.integers(4)
-    if kind == 0:
-        grain = int(rng.integers(1, 9))
-        noise = rng.normal(rng.uniform(0, 160), rng.uniform(1, 80), (height // grain, width // grain))
-        return cv2.resize(noise.clip(0, 255).astype(np.uint8), (width, height))
-    if kind == 1:
-        page = np.zeros(shape, np.uint8)
-        for y in range(20, height, int(rng.integers(14, 120))):
-            for x in range(0, width, 75):
-                write_text(rng, page, x, y)
-        return page if rng.random() < 0.5 else 255 - page
-    shading = rng.uniform(0, rng.uniform(20, 255), rng.integers(2, 14, 2)).astype(np.uint8)
-    picture = cv2.resize(shading, (width, height), interpolation=cv2.INTER_CUBIC)
-    for _ in range(rng.integers(2, 25)):
-        centre, grey = rng.integers(0, (width, height)).tolist(), int(rng.choice([0, int(rng.integers(256))]))
-        axes, thickness = rng.integers(3, (width, height // 4)).tolist(), int(rng.choice([-1, -1, 2, 8]))
-        cv2.ellipse(picture, centre, axes, rng.normal(0, 20), 0, 360, grey, thickness)
-    grainy = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.4, 3)) + rng.normal(0, rng.uniform(0, 8), shape)
-    return grainy.clip(0, 255).astype(np.uint8)

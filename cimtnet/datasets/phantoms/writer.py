@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from cimtnet.core.errors import InputError
-from cimtnet.core.measurement import measure_wall
+from cimtnet.core.measurement import measure_tracing
 from cimtnet.datasets.phantoms.phantom import Phantom
 from cimtnet.io.output_folder import OutputFolder
 from cimtnet.io.profiles import write_wall
@@ -44,14 +44,17 @@ def _write_data_set(folder: Path, count: int, make: Callable[[int], Phantom]) ->
         (folder / "CF" / f"{name}_CF.txt").write_text(f"{phantom.scan.spacing.y_mm}\n")
         if truth := phantom.truth:
             write_wall(folder / "LIMA-Profiles" / TRUTH, name, truth)
+        measured = measure_tracing(tracing, phantom.scan.spacing) if (tracing := phantom.tracing) else None
         return {
             "id": name,
             "center": "simulator",
             "simulated": "yes",
-            "morphology": phantom.morphology if truth else "no artery",
+            "morphology": phantom.morphology if truth else phantom.view,
             "plaque": "yes" if phantom.plaque else "no",
             "vein": "yes" if phantom.vein else "no",
-            "true_cimt_um": truth and round(1000 * measure_wall(truth, phantom.scan.spacing).cimt_mean_mm, 1),
+            "true_cimt_um": measured and round(1000 * measured.cimt_mean_mm, 1),
+            "true_lumen_mm": measured and measured.lumen_mm and round(measured.lumen_mm, 3),
+            "true_bulb_px": phantom.bulb and round(phantom.bulb.start_px, 1),
         }
 
     with ThreadPoolExecutor() as pool:
