@@ -9,11 +9,14 @@ input=       a file, a folder, a data set, or a manifest (CSV or .xlsx)
 out=         the results folder; the same command again continues in it
 model=       default, a run folder, foam, anisotropic, dual_dp, snakes, dual_snakes or calex
 mm_per_px=   the calibration of files that have none of their own
+ruler_mm=    instead, read each scan's scale from its ruler, whose neighbouring ticks are this far apart
 region=      [left,right] or [left,right,top,bottom] in pixels, or reference (with reference=SOURCE)
 contours=    tracings to measure: corrected -LI.txt and -MA.txt files, masks, or a COCO or CVAT file
+protocol=    which wall counts: mannheim (default), ase or whole
 reader=      answer in the habit of one of the readers whom the model learnt from
 folds=       use these folds of a run for every scan, as [0,2]
 method.KEY=  change one of the method's parameters
+check_view=  false runs another method as published, without the shipped model's judgement of the view
 overlays=    false skips the pictures;  masks=true and cubs=true add masks, and the CUBS layout
 overwrite=   true lets another model or input replace the tables in `out`
 device=      auto, cpu, cuda or eager;  workers= how many processes
@@ -23,7 +26,8 @@ import json
 import sys
 from collections.abc import Sequence
 
-from cimtnet.cli.options import Option, as_path, boolean, one_of, read_options, whole, whole_numbers
+from cimtnet.cli.options import Option, as_path, between, boolean, one_of, read_options, whole, whole_numbers
+from cimtnet.core.protocol import PROTOCOLS
 from cimtnet.core.scan import Region
 from cimtnet.io.text import parse_number, split_list
 from cimtnet.prediction.batch import predict
@@ -50,12 +54,15 @@ _OPTIONS: dict[str, Option] = {
     "out": as_path,
     "model": str,
     "mm_per_px": parse_number,
+    "ruler_mm": between(0.5, 50),
+    "check_view": boolean,
     "region": _region,
     "reference": str,
     "contours": as_path,
     "folds": whole_numbers,
     "fold": whole_numbers,
     "method.*": _parameter,
+    "protocol": one_of(list(PROTOCOLS)),
     "reader": str,
     "overlays": boolean,
     "masks": boolean,
@@ -83,4 +90,4 @@ def run(arguments: Sequence[str]) -> int:
     counts = f"{done.ok} ok, {done.flagged} flagged, {done.refused} refused"
     print("; ".join([counts, *(f"{count} {what}" for what, count in notes.items() if count)]))
     print(f"Table: {options['out'] / 'measurements.csv'}\nCheck by eye: {options['out'] / 'review.html'}")
-    return 1 if done.refused else 0
+    return 1 if done.refused_scans else 0

@@ -1,16 +1,17 @@
 """The one chain that gives a scan its scale. A scale is never guessed, and two that disagree are refused."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
 from cimtnet.core.errors import InputError
-from cimtnet.core.scan import Region, Spacing
+from cimtnet.core.scan import Spacing
 
 MmPerPx = float | tuple[float, float] | None
-_TOLERANCE = 0.02
+_TOLERANCE, _RULER_TOLERANCE = 0.02, 0.05
 _DESCRIBED = {
+    "ruler": "its ruler",
     "manifest": "its row in the table",
     "cf_file": "its CF file",
     "dicom": "its DICOM header",
@@ -20,11 +21,10 @@ _DESCRIBED = {
 
 @dataclass(frozen=True)
 class Calibration:
-    """`source` is "manifest", "cf_file", "dicom" or "mm_per_px". `area` is where it holds; None is everywhere."""
+    """`source` is "ruler", "manifest", "cf_file", "dicom" or "mm_per_px"."""
 
     spacing: Spacing
     source: str
-    area: Region | None = None
 
     def __str__(self) -> str:
         x_mm, y_mm = self.spacing.x_mm, self.spacing.y_mm
@@ -32,8 +32,8 @@ class Calibration:
         return f"{size} mm per pixel from {_DESCRIBED[self.source]}"
 
 
-def agree(a: Spacing, b: Spacing) -> bool:
-    return math.isclose(a.x_mm, b.x_mm, rel_tol=_TOLERANCE) and math.isclose(a.y_mm, b.y_mm, rel_tol=_TOLERANCE)
+def agree(a: Spacing, b: Spacing, tolerance: float = _TOLERANCE) -> bool:
+    return math.isclose(a.x_mm, b.x_mm, rel_tol=tolerance) and math.isclose(a.y_mm, b.y_mm, rel_tol=tolerance)
 
 
 def as_spacing(mm_per_px: MmPerPx) -> Spacing | None:
@@ -43,24 +43,15 @@ def as_spacing(mm_per_px: MmPerPx) -> Spacing | None:
     return Spacing(*mm_per_px) if isinstance(mm_per_px, tuple | list) else Spacing(mm_per_px, mm_per_px)
 
 
-def choose_calibration(
-    header: Sequence[Calibration] | str, *, listed: Spacing | None, cf_file: Spacing | None, option: Spacing | None
-) -> list[Calibration]:
-    """The first of `listed`, `cf_file`, the header's and `option`. Several where the header's areas differ in scale.
-
-    `header` is what the file's header gives, or why it gives nothing.
-    """
-    own = [] if isinstance(header, str) else list(header)
-    stated = [Calibration(s, source) for s, source in ((listed, "manifest"), (cf_file, "cf_file")) if s]
-    for_all = [Calibration(option, "mm_per_px")] if option else []
-    if stated:  # a stated scale picks the header's area
-        own = [area for area in own if agree(area.spacing, stated[0].spacing)][:1] or own[:1]
-    for first, second in combinations([*stated, *own, *for_all], 2):
-        if first.source != second.source and not agree(first.spacing, second.spacing):
+def choose_calibration(scales: Mapping[str, Spacing | None], why_none: str) -> Calibration:
+    """`scales` is what each source gives. The first in the order of `_DESCRIBED` is used, if all agree."""
+    given = [Calibration(spacing, source) for source in _DESCRIBED if (spacing := scales.get(source))]
+    for first, second in combinations(given, 2):
+        if not agree(first.spacing, second.spacing, _RULER_TOLERANCE if first.source == "ruler" else _TOLERANCE):
             raise InputError(
                 f"{first} differs from {second}; remove the wrong one, or give the right one in a manifest "
                 "with override_scale=yes"
             )
-    if chosen := stated[:1] or own or for_all:
-        return chosen
-    raise InputError(f"{header}; give mm_per_px=..., or a manifest with a mm_per_px column")
+    if not given:
+        raise InputError(f"{why_none}; give mm_per_px=..., ruler_mm=..., or a manifest with a mm_per_px column")
+    return given[0]

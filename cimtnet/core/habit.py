@@ -53,7 +53,13 @@ class AsReader(Method):
         return self.trace_artery(scan, region).wall
 
     def trace_artery(self, scan: Scan, region: Region | None = None) -> Tracing:
-        tracing = replace(self.method.trace_artery(scan, region), reader=self.reader)
+        return self._in_habit(self.method.trace_artery(scan, region), scan)
+
+    def follow(self, scan: Scan, region: Region | None, previous: Tracing) -> Tracing:
+        return self._in_habit(self.method.follow(scan, region, previous), scan)
+
+    def _in_habit(self, tracing: Tracing, scan: Scan) -> Tracing:
+        tracing = replace(tracing, reader=self.reader)
         if self.habit == Habit():
             return tracing
         near = tracing.near and Contour(tracing.near.x, tracing.near.y + self.habit.li_mm / scan.spacing.y_mm)

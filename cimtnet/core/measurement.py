@@ -17,11 +17,13 @@ from cimtnet.core.wall import Wall
 COARSE_MM_PER_PX = 0.12
 THINNEST_MM = 0.25
 _SHORTEST_LUMEN_MM = 3.0
+CAROTID_LUMEN_MM = (3.8, 9.6)
 
 PLAQUE = "plaque"
 NO_SEGMENT = f"under {SEGMENT_MM:g} mm of usable wall"
 COARSE = "pixels too coarse"
 TOO_THIN = "too thin to be a wall"
+DOUBTFUL_SCALE = "doubtful scale"
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,7 @@ class Measurement:
             NO_SEGMENT: self.segment is None,
             COARSE: self.spacing.y_mm > COARSE_MM_PER_PX,
             TOO_THIN: self.cimt_mean_mm < THINNEST_MM,
+            DOUBTFUL_SCALE: self.lumen_mm is not None and not is_a_carotids(self.lumen_mm),
         }
         return [*(reason for reason, applies in reasons.items() if applies), *self.tracing.doubts]
 
@@ -149,6 +152,10 @@ class Measurement:
         if not (bulb := self.tracing.bulb):
             return None
         return (self.wall.li.x - bulb.start_px) * self.spacing.x_mm * (1 if bulb.on_left else -1)
+
+
+def is_a_carotids(lumen_mm: float) -> bool:
+    return CAROTID_LUMEN_MM[0] <= lumen_mm <= CAROTID_LUMEN_MM[1]
 
 
 def measure_tracing(tracing: Tracing, spacing: Spacing, protocol: Protocol = MANNHEIM) -> Measurement:

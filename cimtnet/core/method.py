@@ -1,11 +1,13 @@
 """The one interface that evaluation, training, prediction and the report know."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.measurement import Measurement, measure_tracing
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.tracing import Tracing
+from cimtnet.core.validity import UNDER_FLOW, require_no_flow, valid_wall
 from cimtnet.core.wall import Wall
 
 
@@ -36,9 +38,26 @@ class Method(ABC):
         """The wall, with whatever else the method sees or doubts."""
         return Tracing(self.trace(scan, region), reader=self.name)
 
+    def follow(self, scan: Scan, region: Region | None, previous: Tracing) -> Tracing:
+        """As `trace_artery`, on a loop's frame. A method may start from its tracing of the frame before."""
+        return self.trace_artery(scan, region)
+
+    def trace_picture(self, scan: Scan, region: Region | None = None, previous: Tracing | None = None) -> Tracing:
+        """Trace or follow, on the B-mode picture alone. Refuses a wall under colour flow."""
+        try:
+            picture = scan.picture()
+            tracing = self.follow(picture, region, previous) if previous else self.trace_artery(picture, region)
+        except WallNotFoundError as error:
+            if scan.flow is None:
+                raise
+            raise WallNotFoundError(UNDER_FLOW) from error
+        wall = valid_wall(tracing.wall, scan.spacing)
+        require_no_flow(wall, scan)
+        return replace(tracing, wall=wall)
+
     def measure(self, scan: Scan, region: Region | None = None) -> Measurement:
         """Trace the wall and measure its thickness. Raises `WallNotFoundError`."""
-        return measure_tracing(self.trace_artery(scan, region), scan.spacing)
+        return measure_tracing(self.trace_picture(scan, region), scan.spacing)
 
     def for_patient(self, patient: str) -> "Method":
         """The method that measures this patient's scans. Only one that has learnt from patients differs."""

@@ -1,6 +1,7 @@
 """An ultrasound frame with its physical scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import xxhash
@@ -34,10 +35,15 @@ class Spacing:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """Grey `pixels`, uint8 of shape (rows, columns), with depth increasing down the rows."""
+    """Grey `pixels`, uint8 of shape (rows, columns), with depth increasing down the rows.
+
+    `area` is the B-mode picture on the screen; None is all of it. `flow` marks the pixels that show colour flow.
+    """
 
     pixels: np.ndarray
     spacing: Spacing
+    area: "Region | None" = None
+    flow: np.ndarray | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.pixels.ndim != 2 or self.pixels.dtype != np.uint8 or not self.pixels.size:
@@ -56,7 +62,24 @@ class Scan:
         return self.pixels.shape[1]
 
     def digest(self) -> str:
+        """Of the whole screen, also for its `picture`."""
+        return self._digest
+
+    @cached_property
+    def _digest(self) -> str:
         return pixels_digest(self.pixels)
+
+    def picture(self) -> "Scan":
+        """What a method may see: black outside the area, and where there is colour flow."""
+        if self.area is None and self.flow is None:
+            return self
+        window, shown = self.window(self.area), np.zeros_like(self.pixels)
+        shown[window] = self.pixels[window]
+        if self.flow is not None:
+            shown[self.flow] = 0
+        picture = Scan(shown, self.spacing)
+        vars(picture)["_digest"] = self.digest()
+        return picture
 
     def window(self, region: "Region | None") -> tuple[slice, slice]:
         """The rows and the columns of `region` that lie on the scan; all of them for None."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
-from cimtnet.core.scan import Spacing
+from cimtnet.core.scan import Scan, Spacing
 from cimtnet.core.wall import Wall
 
 MIN_LENGTH_MM = 1.0
@@ -11,6 +11,8 @@ MIN_LENGTH_MM = 1.0
 _THICKEST_MEAN_MM = 4.5
 # Tracing tools round to whole pixels.
 _MARGIN_PX = 1
+UNDER_FLOW = "colour flow covers the wall; export the frame in B-mode alone"
+_FLOW_CLEARANCE_MM, _FLOW_SHARE = 0.5, 0.05
 
 
 def valid_wall(wall: Wall, spacing: Spacing, shape: tuple[int, ...] | None = None) -> Wall:
@@ -29,6 +31,15 @@ def valid_wall(wall: Wall, spacing: Spacing, shape: tuple[int, ...] | None = Non
     if gap_mm.mean() > _THICKEST_MEAN_MM:
         raise WallNotFoundError(f"LI and MA are {gap_mm.mean():.1f} mm apart, which no wall is; check the scale")
     return wall
+
+
+def require_no_flow(wall: Wall, scan: Scan) -> None:
+    """Flow that touches the traced LI may hide the true one."""
+    if scan.flow is not None:
+        rows, clearance_px = np.arange(scan.height)[:, None], _FLOW_CLEARANCE_MM / scan.spacing.y_mm
+        flow = scan.flow[:, wall.li.x.astype(int).clip(0, scan.width - 1)]
+        if (flow & (rows > wall.li.y - clearance_px) & (rows < wall.ma.y)).any(axis=0).mean() > _FLOW_SHARE:
+            raise WallNotFoundError(UNDER_FLOW)
 
 
 def _lies_within(wall: Wall, height: int, width: int) -> bool:

@@ -67,7 +67,7 @@ def _check(recording: Recording, facts: ImageFacts | InputError, reference: str,
     if isinstance(facts, InputError):
         raise facts
     assert recording.data_set
-    calibration, sources = recording.calibration(recording.open()), recording.data_set.sources
+    calibration, sources = recording.only_calibration(), recording.data_set.sources
     walls = {
         name: wall
         for name in dict.fromkeys([reference, *readers])

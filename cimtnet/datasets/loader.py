@@ -12,7 +12,7 @@ from cimtnet.core.errors import InputError
 from cimtnet.datasets.data_set import LABEL_FOLDERS, DataSet
 from cimtnet.datasets.recording import Recording
 from cimtnet.datasets.table_rows import STEERING, TableRow, require_clear_scale
-from cimtnet.io.images import IMAGE_SUFFIXES, PACKED_SUFFIXES, is_dicom, without_image_suffix
+from cimtnet.io.images import IMAGE_SUFFIXES, UNREAD_KINDS, is_dicom, without_image_suffix
 from cimtnet.io.tables import WORKBOOK_SUFFIXES, read_table
 from cimtnet.io.walk import walk
 from cimtnet.results.layout import OWN_FOLDERS, is_results_folder
@@ -42,7 +42,7 @@ def find_recordings(path: Path, mm_per_px: MmPerPx = None) -> Found:
     else:
         found = Found([recording_of(path)])
     if not found.recordings:
-        raise InputError(f"{path}: no scans here; cimtnet reads DICOM, TIFF, PNG, JPEG and BMP")
+        raise InputError(f"{path}: no scans here; cimtnet reads DICOM, pictures such as TIFF or PNG, and video")
     option = as_spacing(mm_per_px)
     for recording in found.recordings:
         recording.option = option
@@ -142,9 +142,9 @@ def _from_folder(root: Path) -> Found:
 
 
 def _is_scan(path: str) -> bool:
-    """A packed archive counts, so that it is refused by name: it may hold scans."""
+    """A kind that may hold scans and is not read counts too, so that it is refused by name."""
     file = Path(path)
-    if file.suffix.lower() in IMAGE_SUFFIXES | PACKED_SUFFIXES:
+    if file.suffix.lower() in IMAGE_SUFFIXES or file.suffix.lower() in UNREAD_KINDS:
         return True
     return file.name.upper() != "DICOMDIR" and file.is_file() and is_dicom(file)
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from cimtnet.core.errors import InputError
 from cimtnet.core.scan import Region, Spacing
-from cimtnet.io.tables import MISSING, column_key
+from cimtnet.io.tables import MISSING, column_key, filled_cells
 from cimtnet.io.text import is_number, parse_number
+from cimtnet.results.loops import blood_pressure
 
 _SPACING = ("mm_per_px", "mm_per_px_x", "mm_per_px_y")
 _REGION = ("left_px", "right_px", "top_px", "bottom_px")
@@ -30,10 +31,11 @@ class TableRow:
     region: Region | None = None
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)
     fault: str = ""
+    source: str = "manifest"
 
     @property
     def attributes(self) -> dict[str, str]:
-        return {column_key(name): cell for name, cell in self.columns.items() if cell.lower() not in MISSING}
+        return filled_cells(self.columns)
 
     @classmethod
     def read(cls, cells: Mapping[str, str], where: str, *, copied: bool) -> "TableRow":
@@ -43,6 +45,7 @@ class TableRow:
         try:
             if cells.get("path") == "":
                 raise ValueError("the path is empty")
+            blood_pressure(filled_cells(columns))
             return cls(_spacing(filled), _overrides(filled), _region(filled), columns)
         except (ValueError, InputError) as error:
             return cls(columns=columns, fault=f"{where}: {error}; mend that row")

@@ -6,7 +6,7 @@ import numpy as np
 from cimtnet.core.scan import Scan
 from cimtnet.core.wall import Wall
 
-_ABOVE_MM, _BELOW_MM, _BESIDE_MM = 2.5, 2.0, 0.5
+_ABOVE_MM, _BELOW_MM, BESIDE_MM = 2.5, 2.0, 0.5
 _MM_PER_PX = 0.035
 _MAX_SIDE_PX = 1600
 _LI_BGR, _MA_BGR, _REFERENCE_BGR = (0, 160, 255), (255, 200, 60), (90, 255, 90)
@@ -18,7 +18,7 @@ def draw_overlay(scan: Scan, wall: Wall | None, reference: Wall | None = None) -
     walls = [w.on(w.columns) for w in (wall, reference) if w]
     size_mm = np.array([scan.spacing.x_mm, scan.spacing.y_mm])
     near = np.zeros_like(scan.pixels)
-    beside, above, below = _BESIDE_MM / size_mm[0], _ABOVE_MM / size_mm[1], _BELOW_MM / size_mm[1]
+    beside, above, below = BESIDE_MM / size_mm[0], _ABOVE_MM / size_mm[1], _BELOW_MM / size_mm[1]
     for w in walls:  # a band along the wall: a box around a steep one could reach the banner
         x = np.concatenate([[w.li.x[0] - beside], w.li.x, [w.li.x[-1] + beside]])
         top, bottom = np.interp(x, w.li.x, w.li.y) - above, np.interp(x, w.ma.x, w.ma.y) + below
@@ -28,7 +28,7 @@ def draw_overlay(scan: Scan, wall: Wall | None, reference: Wall | None = None) -
     zoom = size_mm / max(_MM_PER_PX, (extent * size_mm).max() / _MAX_SIDE_PX)
     matrix = np.column_stack([np.diag(zoom), -zoom * (left, first)])
     size = np.maximum(zoom * extent, 1).astype(int).tolist()
-    picture = cv2.cvtColor(cv2.warpAffine(scan.pixels & near, matrix, size), cv2.COLOR_GRAY2BGR)
+    picture = cv2.cvtColor(cv2.warpAffine(scan.picture().pixels & near, matrix, size), cv2.COLOR_GRAY2BGR)
 
     for w, is_reference in zip(walls, [False, True] if wall else [True], strict=False):
         for contour, colour in ((w.li, _LI_BGR), (w.ma, _MA_BGR)):

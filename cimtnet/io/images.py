@@ -1,35 +1,36 @@
-"""Image files: their frames, and what their headers say of the scale."""
+"""Opening a file as DICOM, video or picture, by its content and not its name."""
 
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-from cimtnet.core.calibration import Calibration
 from cimtnet.core.errors import InputError
-from cimtnet.io.pixels import MAX_PIXELS, bits_of, check_size, to_grey
+from cimtnet.io.image_file import ImageFile
+from cimtnet.io.pictures import open_picture
+from cimtnet.io.pixels import MAX_PIXELS, Frame
+from cimtnet.io.video import is_video, open_video
 
-_PICTURE_SUFFIXES = {".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp"}
-IMAGE_SUFFIXES = _PICTURE_SUFFIXES | {".dcm", ".dicom"}
-PACKED_SUFFIXES = {".zip", ".7z", ".rar", ".tar", ".gz", ".tgz"}
-_READ_AS_THEY_ARE = ("L", "RGB", "RGBA", "LA", "I", "F", "I;16", "I;16B", "I;16L")
+IMAGE_SUFFIXES = {".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".jp2", ".webp", ".gif", ".dcm", ".dicom"}
+IMAGE_SUFFIXES |= {".mp4", ".m4v", ".mov", ".avi"}
+_UNZIP, _EXPORT = "a packed archive; unzip it, and give the folder", "; export it as DICOM, PNG, TIFF, MP4 or AVI"
+# These may hold scans, so they are refused by name and not skipped.
+UNREAD_KINDS = {
+    **dict.fromkeys((".zip", ".7z", ".rar", ".tar", ".gz", ".tgz"), _UNZIP),
+    **dict.fromkeys((".wmv", ".mkv", ".webm", ".mpg", ".mpeg", ".flv"), f"a kind of video that is not read{_EXPORT}"),
+    **dict.fromkeys((".heic", ".avif", ".jxl"), f"a kind of picture that is not read{_EXPORT}"),
+    **dict.fromkeys((".nii", ".nrrd", ".mha", ".mhd", ".vol", ".mvl"), f"a volume{_EXPORT}"),
+}
+_START_BYTES = 132
+# Without a preamble, a DICOM file starts with the tag of a low element of group 2 or 8.
+_FIRST_GROUPS = (b"\x02\x00", b"\x08\x00")
 
 # Decoders' warnings quote header fields, which can be a patient's.
 warnings.filterwarnings("ignore", module=r"PIL|pydicom")
-
-
-@dataclass(frozen=True)
-class ImageFile:
-    """`frames` decodes one at a time. `header` is the file's own calibrations, or why it has none."""
-
-    count: int
-    shape: tuple[int, int]
-    header: list[Calibration] | str
-    frames: Iterator[np.ndarray]
 
 
 def without_image_suffix(name: str) -> str:
@@ -39,47 +40,35 @@ def without_image_suffix(name: str) -> str:
 
 def is_dicom(path: Path) -> bool:
     with suppress(OSError), path.open("rb") as file:
-        return file.read(132)[128:] == b"DICM"
+        return _starts_as_dicom(file.read(_START_BYTES))
     return False
+
+
+def _starts_as_dicom(start: bytes) -> bool:
+    return start[128:] == b"DICM" or (len(start) == _START_BYTES and start[:2] in _FIRST_GROUPS and start[3] == 0)
 
 
 def open_image(path: Path) -> ImageFile:
     """Reads the header alone, and refuses an oversized file before decoding it."""
     with _naming(path):
-        if path.suffix.lower() in PACKED_SUFFIXES:
-            raise InputError("it is a packed archive; unzip it, and give the folder")
-        if is_dicom(path):
+        with path.open("rb") as file:
+            start = file.read(_START_BYTES)
+        if _starts_as_dicom(start):
             from cimtnet.io.dicom import open_dicom  # pydicom is slow to import
 
-            count, shape, header, frames = open_dicom(path)
+            image = open_dicom(path)
+        elif kind := UNREAD_KINDS.get(path.suffix.lower()):
+            raise InputError(f"it is {kind}")
+        elif not start or start.startswith(b"%PDF"):
+            raise InputError(f"it is {'a PDF document' if start else 'empty'}{_EXPORT}")
         else:
-            with Image.open(path, formats=("PNG", "JPEG", "BMP", "TIFF")) as image:
-                count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
-                check_size(*image.size, count)
-                shape = image.height, image.width
-            header, frames = "it has no calibration", _picture_frames(path, count)
+            image = open_video(path) if is_video(start) else open_picture(path)
 
-    def named() -> Iterator[np.ndarray]:
+    def named() -> Iterator[Frame]:
         with _naming(path):
-            for _ in range(count):
-                yield next(frames)
+            yield from image.frames
 
-    return ImageFile(count, shape, header, named())
-
-
-def _picture_frames(path: Path, count: int) -> Iterator[np.ndarray]:
-    bits = bits_of(_pages(path, count)) if count > 1 else None
-    for pixels in _pages(path, count):
-        yield to_grey(pixels, bits)
-
-
-def _pages(path: Path, count: int) -> Iterator[np.ndarray]:
-    with Image.open(path) as image:
-        for index in range(count):
-            image.seek(index)
-            check_size(*image.size)
-            ImageOps.exif_transpose(image, in_place=True)
-            yield np.asarray(image if image.mode in _READ_AS_THEY_ARE else image.convert("RGB"))
+    return replace(image, frames=named())
 
 
 @contextmanager
@@ -94,8 +83,7 @@ def _naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: it is over the limit of {MAX_PIXELS:,} pixels; export it smaller") from error
     except Exception as error:  # decoders raise nearly anything on a damaged file
         raise InputError(
-            f"{path}: it is damaged, cut short or in an encoding that cannot be read ({type(error).__name__}); "
-            "export it again as DICOM, PNG, TIFF, JPEG or BMP"
+            f"{path}: it is damaged, cut short or in an encoding that cannot be read ({type(error).__name__}){_EXPORT}"
         ) from error
 
 
@@ -104,4 +92,4 @@ def read_pixels(path: Path) -> np.ndarray:
     image = open_image(path)
     if image.count > 1:
         raise InputError(f"{path}: it has {image.count} frames; save the traced frame alone")
-    return next(image.frames)
+    return next(image.frames).grey

@@ -1,6 +1,7 @@
-"""From any pixel format to 8-bit grey, and the limits on an image's size."""
+"""From any pixel format to an 8-bit frame, and the limits on an image's size."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from cimtnet.core.errors import InputError
 
 MAX_PIXELS = 4096 * 4096
 MAX_FRAMES = 10_000
+_COLOUR_STEP, _LEAST_COLOUR = 8, 30
 
 
 def check_size(width: int, height: int, frames: int = 1) -> None:
@@ -30,7 +32,19 @@ def bits_of(frames: Iterable[np.ndarray]) -> int:
     return next((bits for bits in (8, 10, 12) if highest < 2**bits), 16)
 
 
-def to_grey(pixels: np.ndarray, bits: int | None = None) -> np.ndarray:
+class Frame(NamedTuple):
+    """`rgb` is there only where the frame has colour. One that cannot be decoded has its `fault`, and no pixels."""
+
+    grey: np.ndarray
+    rgb: np.ndarray | None = None
+    fault: str = ""
+
+    @classmethod
+    def damaged(cls, number: int) -> "Frame":
+        return cls(np.zeros((0, 0), np.uint8), fault=f"frame {number} is damaged or cut short; export it again")
+
+
+def to_frame(pixels: np.ndarray, bits: int | None = None) -> Frame:
     """From (rows, columns) or (rows, columns, grey | grey and alpha | RGB | RGBA).
 
     Integers are read as `bits` deep, by default the least that holds them, and floats as running to 1 or to 255.
@@ -53,4 +67,12 @@ def to_grey(pixels: np.ndarray, bits: int | None = None) -> np.ndarray:
             pixels = np.rint(pixels * (255 if high <= 1 else 1)).astype(np.uint8)
         else:
             pixels = (pixels >> max((bits or bits_of([pixels])) - 8, 0)).astype(np.uint8)
-    return cv2.cvtColor(np.ascontiguousarray(pixels), cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
+    if pixels.ndim == 2:
+        return Frame(pixels)
+    rgb = np.ascontiguousarray(pixels)
+    return Frame(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), rgb if has_colour(rgb) else None)
+
+
+def has_colour(pixels: np.ndarray) -> bool:
+    first, second, third = cv2.split(np.ascontiguousarray(pixels[::_COLOUR_STEP, ::_COLOUR_STEP]))
+    return max(cv2.norm(first, second, cv2.NORM_INF), cv2.norm(second, third, cv2.NORM_INF)) > _LEAST_COLOUR

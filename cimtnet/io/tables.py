@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ _TITLE_ROWS = 50
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 _SPELLINGS = {
     "centre": "center",
+    **dict.fromkeys(("systolic", "systolic_bp", "systolic_mmhg", "sbp_mmhg"), "sbp"),
+    **dict.fromkeys(("diastolic", "diastolic_bp", "diastolic_mmhg", "dbp_mmhg"), "dbp"),
     **dict.fromkeys(("patient_id", "participant", "participant_id", "subject", "subject_id"), "patient"),
     **dict.fromkeys(("mm_per_pixel", "cf", "calibration_factor", "pixel_size_mm", "pixel_spacing_mm"), "mm_per_px"),
 }
@@ -31,10 +34,16 @@ MISSING = ("", "na", "n/a", "#n/a", "nan", "null")
 _FORMULA = re.compile(r"'*(?![-+]?\d+[.,]?\d*([eE][-+]?\d+)?$)[-+=@\t\r]")
 
 
+@lru_cache(maxsize=256)
 def column_key(name: str) -> str:
     """A column's name without differences of case and spelling."""
     key = re.sub(r"[\s_()\[\]-]+", "_", name.casefold().replace("/", "_per_")).strip("_")
     return _SPELLINGS.get(key, key)
+
+
+def filled_cells(row: Mapping[str, str]) -> dict[str, str]:
+    """By `column_key`."""
+    return {column_key(name): cell for name, cell in row.items() if cell.lower() not in MISSING}
 
 
 def read_table(path: Path, key: str, known: Collection[str] = ()) -> list[dict[str, str]]:

@@ -43,7 +43,7 @@ class Example:
     @classmethod
     def traced(cls, scan: Scan, tracing: Wall) -> "Example":
         wall = tracing.on(tracing.columns)
-        return cls(scan, Wall(wall.li, wall.ma, np.ones(len(wall.li.x))), simulated=False)
+        return cls(scan.picture(), Wall(wall.li, wall.ma, np.ones(len(wall.li.x))), simulated=False)
 
     def labels(self, x: np.ndarray) -> Labels:
         """Of the far wall, at the columns `x`."""

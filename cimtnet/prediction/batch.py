@@ -12,23 +12,26 @@ from tqdm import tqdm
 
 from cimtnet.core.calibration import MmPerPx
 from cimtnet.core.errors import InputError
-from cimtnet.core.protocol import MANNHEIM
+from cimtnet.core.protocol import MANNHEIM, PROTOCOLS
 from cimtnet.core.scan import Region
 from cimtnet.datasets.loader import find_recordings
 from cimtnet.datasets.recording import Recording
 from cimtnet.datasets.tracing_sources import TracingSource, open_tracings
+from cimtnet.methods.registry import BASELINES
 from cimtnet.prediction.earlier import Earlier, require_same_batch
 from cimtnet.prediction.job import REFERENCE_REGION, Job
 from cimtnet.prediction.models import choose_device, load
+from cimtnet.prediction.rulers import common_ruler
 from cimtnet.prediction.tracing import NoMethod
 from cimtnet.prediction.workers import measure_files
 from cimtnet.processes import cores
 from cimtnet.results.attempt import IMPORTED
-from cimtnet.results.folder import ResultsFolder, Update
+from cimtnet.results.folder import ResultsFolder, Update, path_from
 from cimtnet.results.frame_files import Extras
 from cimtnet.results.frames import FLAGGED, OK, REFUSED
 from cimtnet.results.layout import is_results_folder
 from cimtnet.results.reading import read_record
+from cimtnet.runs.run import Run
 
 _GPU_WORKERS = 2
 _STORE_EVERY_S = 0.25
@@ -40,6 +43,7 @@ class BatchSummary:
     """Frames by status, the stray files skipped, the files done by an earlier call, and the first refusals.
 
     `imported` frames are measured from `contours`. `spared` are files that a person changed, left as they are.
+    `refused_scans` counts still images and whole loops, and not the frames that a measured loop dropped.
     """
 
     ok: int
@@ -50,6 +54,7 @@ class BatchSummary:
     refusals: list[str]
     imported: int
     spared: list[str]
+    refused_scans: int
 
 
 def predict(
@@ -58,12 +63,15 @@ def predict(
     model: str | Path | None = None,
     *,
     mm_per_px: MmPerPx = None,
+    ruler_mm: float | None = None,
     region: Region | str | None = None,
     reference: str | None = None,
     contours: str | Path | None = None,
+    protocol: str = MANNHEIM.name,
     reader: str | None = None,
     folds: Sequence[int] | None = None,
     parameters: Mapping[str, Any] | None = None,
+    check_view: bool = True,
     overlays: bool = True,
     masks: bool = False,
     cubs: bool = False,
@@ -76,18 +84,40 @@ def predict(
     recordings, folder = found.recordings, Path(out).expanduser()
     given = open_tracings(Path(contours).expanduser()) if contours else None
     _check(folder, region, reference, given, recordings)
+    if protocol not in PROTOCOLS:
+        raise InputError(f"there is no protocol {protocol!r}; choose from {', '.join(PROTOCOLS)}")
+    if ruler_mm and mm_per_px:
+        raise InputError("mm_per_px and ruler_mm both set the scale; leave one out")
     model = model or (NO_MODEL if given and not _are_corrections(given, recordings) else "default")
     choice = {"reader": reader, "folds": folds, "parameters": parameters}
     loading, workers = _loading(model, choice, device, workers, len(recordings), bool(given))
     method = load(**loading) if loading else NoMethod()
     extras = Extras(overlays, masks, cubs)
-    job = Job(folder.resolve(), method.fingerprint or method.name, loading, region, reference, given, MANNHEIM, extras)
-    options = {
+    if method.judges_the_view and not check_view:
+        raise InputError(f"{method.name} always judges the view; leave out check_view=false")
+    fingerprint = method.fingerprint or method.name
+    checks_the_view = check_view and bool(loading) and not method.judges_the_view
+    rulers = ruler_mm, common_ruler(recordings)
+    job = Job(
+        folder.resolve(),
+        fingerprint,
+        loading,
+        region,
+        reference,
+        given,
+        PROTOCOLS[protocol],
+        extras,
+        *rulers,
+        checks_the_view,
+    )
+    options: dict[str, object] = {
         "mm_per_px": mm_per_px,
+        "ruler_mm": ruler_mm,
         "region": region and str(region),
         "reference": reference,
-        "contours": bool(given),
     }
+    options |= {"check_view": check_view, "contours": bool(given), "protocol": protocol, "extras": vars(extras)}
+    options["loading"] = loading and choice | {"model": _from_folder(model, job.out)}
 
     with ExitStack() as opened:
         corrected = given.path.parent if given and given.path.name == "contours" else None
@@ -103,7 +133,9 @@ def predict(
         totals = results.finish()
     counts, imported = totals.statuses, totals.methods[IMPORTED] if loading else 0
     summary = partial(BatchSummary, counts[OK], counts[FLAGGED], counts[REFUSED], len(found.stray))
-    return summary(resumed + earlier.from_format_1, totals.refusals, imported, sorted(results.files.spared))
+    return summary(
+        resumed + earlier.from_format_1, totals.refusals, imported, sorted(results.files.spared), totals.refused_scans
+    )
 
 
 def _check(
@@ -119,6 +151,16 @@ def _check(
         raise InputError("`reference` names the tracings for region=reference; add that, or leave it out")
     if given and given.path.resolve().is_relative_to(out.resolve()):
         raise InputError(f"{out} holds the contours to be measured; choose another `out`")
+
+
+def _from_folder(model: str | Path, out: Path) -> str:
+    """How the editor finds the model again."""
+    folder = Path(model).expanduser()
+    return (
+        f"./{path_from(out, str(folder))}"
+        if model not in ("default", *BASELINES) and Run.exists(folder)
+        else str(model)
+    )
 
 
 def _are_corrections(given: TracingSource, recordings: Sequence[Recording]) -> bool:

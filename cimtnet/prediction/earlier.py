@@ -13,6 +13,9 @@ from cimtnet.results.layout import read_header
 from cimtnet.results.packing import Packed, unpack
 from cimtnet.results.record import Record
 
+# These change no tracing.
+_FREE = ("protocol", "loading", "extras")
+
 
 def require_same_batch(
     results: ResultsFolder,
@@ -27,14 +30,14 @@ def require_same_batch(
     header, measured = read_header(results.folder), results.record.ids(measured_only=True)
     now = json.loads(json.dumps({"model": model, **options}))
     changed = [key for key, value in now.items() if header.get(key, value) != value]
-    conflicts = [key for key in changed if key != "contours" or header[key]]
+    conflicts = [key for key in changed if key not in _FREE and (key != "contours" or header[key])]
     if is_default and header["model"] == format_1.DEFAULT_MODEL:  # the same command, so its batch goes on
         conflicts = [key for key in conflicts if key != "model"]
     gone = [name for name in measured if name not in ids]
     if measured and (conflicts or gone) and not overwrite:
         what = f"another {conflicts[0]} setting" if conflicts else f"other files ({len(gone)}, such as {gone[0]})"
         raise InputError(f"{results.folder} holds results from {what}; choose another `out`, or add overwrite=true")
-    return not changed
+    return set(changed) <= set(_FREE)
 
 
 class Earlier:
@@ -49,13 +52,14 @@ class Earlier:
         earlier: list[Packed] = []
         if self._origin and (entry := self._origin.entry(recording.id)):
             earlier = self._origin.tracings(recording.id, entry.stamp)
+        by_readers = record.reviews(recording.id), record.scales(recording.id)
         if not (entry := record.entry(recording.id)):
-            return Known(files=files, earlier=earlier)
+            return Known("", (), files, earlier, *by_readers)
         tracings = record.tracings(recording.id, entry.traced_stamp)
         if entry.stamp == format_1.STAMP and self._same_batch and not recording.region and _are_complete(tracings):
             self.from_format_1 += 1
             earlier = earlier or tracings
-        return Known(entry.traced_stamp, tracings, files, earlier)
+        return Known(entry.traced_stamp, tracings, files, earlier, *by_readers)
 
 
 def _are_complete(tracings: list[Packed]) -> bool:

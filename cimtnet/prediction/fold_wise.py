@@ -47,6 +47,7 @@ class FoldWise(Method):
             raise InputError(f"{run.folder}: folds {folds} were asked for; choose from {self._finished}")
         self._reader, self._habits = _habits_of(run, self._chosen or self._finished, reader)
         self._networks: dict[int, dict[str, Network]] = {}
+        self._methods: dict[tuple[int, ...], Method] = {}
         self._lock = Lock()
         self._method((self._chosen or self._finished)[:1])
         weights = [run.metrics(fold)["networks"] for fold in self._chosen or self._finished]
@@ -60,6 +61,9 @@ class FoldWise(Method):
 
     def trace_artery(self, scan: Scan, region: Region | None = None) -> Tracing:
         return self._method(self._folds(scan)[0]).trace_artery(scan, region)
+
+    def follow(self, scan: Scan, region: Region | None, previous: Tracing) -> Tracing:
+        return self._method(self._folds(scan)[0]).follow(scan, region, previous)
 
     def for_patient(self, patient: str) -> Method:
         method = copy(self)
@@ -86,9 +90,14 @@ class FoldWise(Method):
 
     def _method(self, folds: Sequence[int]) -> Method:
         with self._lock:
-            for fold in folds:
-                if fold not in self._networks:
-                    self._networks[fold] = self._load(fold)
+            if (key := tuple(folds)) not in self._methods:
+                self._methods[key] = self._build(folds)
+        return self._methods[key]
+
+    def _build(self, folds: Sequence[int]) -> Method:
+        for fold in folds:
+            if fold not in self._networks:
+                self._networks[fold] = self._load(fold)
         members = [self._networks[fold] for fold in folds]
         networks = members[0]
         if len(members) > 1:

@@ -9,6 +9,7 @@ from cimtnet.core.protocol import Protocol
 from cimtnet.core.scan import Region, Spacing
 from cimtnet.datasets.recording import Recording
 from cimtnet.datasets.tracing_sources import ImageShape, TracingSource
+from cimtnet.imaging.ruler import Ruler
 from cimtnet.results.frame_files import Extras
 
 REFERENCE_REGION = "reference"
@@ -18,7 +19,8 @@ REFERENCE_REGION = "reference"
 class Job:
     """`loading` are the arguments of `cimtnet.load`, or None where the tracings in `given` are all there is.
 
-    `model` is its fingerprint. `region` is a `Region`, "reference" or None.
+    `model` is its fingerprint. `region` is a `Region`, "reference" or None. `common_ruler` is the one that scans
+    which rely on `mm_per_px` must show.
     """
 
     out: Path
@@ -29,6 +31,9 @@ class Job:
     given: TracingSource | None
     protocol: Protocol
     extras: Extras
+    ruler_mm: float | None
+    common_ruler: Ruler | None
+    checks_the_view: bool
 
     def region_of(self, recording: Recording, shape: ImageShape, spacing: Spacing) -> tuple[Region | None, str]:
         """The region for one file, and whose it is."""

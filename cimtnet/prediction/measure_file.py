@@ -1,27 +1,30 @@
 """One input file, from its bytes to its news for the results folder. An unchanged file is not traced again."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-import numpy as np
 import xxhash
 
 from cimtnet import __version__
 from cimtnet.core.errors import CimtError, first_line
+from cimtnet.core.header import Header
 from cimtnet.core.method import Method
-from cimtnet.core.scan import Region
+from cimtnet.core.scan import Region, Spacing
+from cimtnet.datasets.frame_pixels import FramePixels
 from cimtnet.datasets.recording import Recording
 from cimtnet.io.output_folder import Written, digest_of
 from cimtnet.prediction.imported import with_imported
 from cimtnet.prediction.job import Job
-from cimtnet.prediction.tracing import FileTracer
+from cimtnet.prediction.screens import Screen, prepare_screen
+from cimtnet.prediction.tracing import PaneTracer
+from cimtnet.prediction.view_check import ViewCheck
 from cimtnet.results.attempt import Attempt
 from cimtnet.results.deriving import derive
 from cimtnet.results.folder import Update, path_from
 from cimtnet.results.frame_files import stage_files
 from cimtnet.results.packing import Packed, pack, unpack
 from cimtnet.results.record import Entry
+from cimtnet.results.reviews import Review
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Known:
     tracings: Sequence[Packed] = ()
     files: Mapping[str, Written] = field(default_factory=dict)
     earlier: Sequence[Packed] = ()
+    reviews: Sequence[Review] = ()
+    scales: Mapping[str, float | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -41,10 +46,12 @@ class _Traced:
     region: Region | None = None
 
 
-def measure_file(method: Method, job: Job, position: int, recording: Recording, known: Known) -> Update:
+def measure_file(
+    method: Method, view_check: ViewCheck | None, job: Job, position: int, recording: Recording, known: Known
+) -> Update:
     """A row for every frame, whatever goes wrong with the file."""
-    frames = _Frames(recording)
-    return _update(job, position, recording, known, _trace(method, job, recording, known, frames), frames)
+    frames = FramePixels(recording.open)
+    return _update(job, position, recording, known, _trace(method, view_check, job, recording, known, frames), frames)
 
 
 def refuse_file(method: str, job: Job, position: int, recording: Recording, reason: str) -> Update:
@@ -52,35 +59,51 @@ def refuse_file(method: str, job: Job, position: int, recording: Recording, reas
     return _update(job, position, recording, Known(), _Traced(_digest(refused), refused), None)
 
 
-def _trace(method: Method, job: Job, recording: Recording, known: Known, frames: "_Frames") -> _Traced:
-    done: list[Packed] = []
+def _trace(
+    method: Method, view_check: ViewCheck | None, job: Job, recording: Recording, known: Known, frames: FramePixels
+) -> _Traced:
     count = 1
     try:
-        image = recording.open()
-        count, calibrations = image.count, recording.calibrations(image)
-        region, region_source = job.region_of(recording, image.shape, calibrations[0].spacing)
-        facts = digest_of(recording.path), calibrations, region, region_source, recording.patient, job.model
+        count = (image := recording.open()).count
+        file_hash = digest_of(recording.path) or ""
+        screen = prepare_screen(job, _with_readers_scale(recording, image.header, known.scales.get(file_hash)), image)
+        frames.keep(screen.opening)
+        facts = file_hash, screen.panes, recording.patient, job.model, job.checks_the_view
         stamp = xxhash.xxh3_128_hexdigest(ascii([*facts, _digest(known.earlier), __version__]).encode())
         if stamp == known.stamp:
-            return _Traced(stamp, known.tracings, region)
-        earlier = [unpack(packed) for packed in known.earlier]
-        tracer = FileTracer(
-            method.for_patient(recording.patient), recording.id, calibrations, region, region_source, earlier
-        )
-        for made in tracer.trace(frames.keeping_the_first(image.frames), count):
-            done.append(pack(made))
-        return _Traced(stamp, done, region)
+            return _Traced(stamp, known.tracings, screen.panes[0].region)
+        earlier = {(made.id, made.frame): made for made in map(unpack, known.earlier)}
+        tracers = [
+            PaneTracer(method.for_patient(recording.patient), view_check, pane, earlier, count > 1)
+            for pane in screen.panes
+        ]
+        return _Traced(stamp, _trace_screen(screen, tracers), screen.panes[0].region)
     except CimtError as error:
         reason = str(error).replace(recording.path, recording.typed)
     except Exception as error:  # a method, ours or another package's, may raise anything
         reason = f"{method.name} failed on it ({type(error).__name__}: {first_line(error)}); try another method"
-    for frame in range(len(done) + 1, count + 1):
-        done.append(pack(Attempt(recording.id, method.name, reason=reason, frame=frame, frames=count)))
-    return _Traced(_digest(done), done)  # under no stamp of the file, so the next run tries again
+    refused = [pack(Attempt(recording.id, method.name, reason=reason, frame=n + 1, frames=count)) for n in range(count)]
+    return _Traced(_digest(refused), refused)  # under no stamp of the file, so the next run tries again
+
+
+def _with_readers_scale(recording: Recording, header: Header, mm_per_px: float | None) -> Recording:
+    """What a reader measured on the ruler goes before every other source."""
+    if not mm_per_px:
+        return recording
+    spacing = Spacing(mm_per_px * header.aspect, mm_per_px)
+    return replace(recording, row=replace(recording.row, spacing=spacing, overrides_scale=True, source="reviewer"))
+
+
+def _trace_screen(screen: Screen, tracers: Sequence[PaneTracer]) -> list[Packed]:
+    """Pane by pane, and within each in the order of the frames."""
+    for frame in screen.frames:
+        for tracer in tracers:
+            tracer.add(frame)
+    return [pack(made) for tracer in tracers for made in tracer.finish(screen.header)]
 
 
 def _update(
-    job: Job, position: int, recording: Recording, known: Known, traced: _Traced, frames: "_Frames | None"
+    job: Job, position: int, recording: Recording, known: Known, traced: _Traced, frames: FramePixels | None
 ) -> Update:
     new = {} if traced.stamp == known.stamp else {traced.stamp: list(traced.tracings)}
     stamp, attempts = traced.stamp, [unpack(packed) for packed in traced.tracings]
@@ -90,7 +113,7 @@ def _update(
         if in_force != list(traced.tracings):
             stamp, attempts = _digest(in_force), [unpack(packed) for packed in in_force]
             new[stamp] = in_force
-    result = derive(attempts, job.protocol)
+    result = derive(attempts, job.protocol, known.reviews, recording.row.columns)
     files = stage_files(job.out, result, job.extras, frames, known.files)
     entry = Entry(
         recording.id, position, path_from(job.out, recording.path), traced.stamp, stamp, recording.row.columns
@@ -100,22 +123,3 @@ def _update(
 
 def _digest(tracings: Sequence[Packed]) -> str:
     return xxhash.xxh3_64_hexdigest("".join(packed.digest() for packed in tracings).encode())
-
-
-class _Frames:
-    """A file's pixels for its overlays. A still image is decoded once, and a loop once more."""
-
-    def __init__(self, recording: Recording) -> None:
-        self._recording = recording
-        self._later: Iterator[tuple[int, np.ndarray]] | None = None
-        self._first: np.ndarray | None = None
-
-    def keeping_the_first(self, frames: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
-        self._first = next(frames)
-        return chain([self._first], frames)
-
-    def __call__(self, made: Attempt) -> np.ndarray:
-        if made.frame == 1 and self._first is not None:
-            return self._first
-        self._later = self._later or enumerate(self._recording.open().frames, 1)
-        return next(pixels for frame, pixels in self._later if frame == made.frame)

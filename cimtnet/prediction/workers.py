@@ -13,6 +13,7 @@ from cimtnet.prediction.job import Job
 from cimtnet.prediction.measure_file import Known, measure_file, refuse_file
 from cimtnet.prediction.models import load
 from cimtnet.prediction.tracing import NoMethod
+from cimtnet.prediction.view_check import ViewCheck
 from cimtnet.processes import process_pool
 from cimtnet.results.folder import Update
 
@@ -31,6 +32,10 @@ class _Worker:
     @cached_property
     def method(self) -> Method:
         return load(**self.job.loading) if self.job.loading else NoMethod()
+
+    @cached_property
+    def view_check(self) -> ViewCheck | None:
+        return ViewCheck() if self.job.checks_the_view else None
 
 
 _worker: list[_Worker] = []
@@ -86,4 +91,7 @@ def _take_on(worker: _Worker) -> None:
 
 def _measure_chunk(chunk: dict[int, Known]) -> list[Update]:
     (worker,) = _worker
-    return [measure_file(worker.method, worker.job, k, worker.recordings[k], known) for k, known in chunk.items()]
+    return [
+        measure_file(worker.method, worker.view_check, worker.job, k, worker.recordings[k], known)
+        for k, known in chunk.items()
+    ]

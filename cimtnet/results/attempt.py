@@ -1,15 +1,15 @@
 """What came of giving one frame to a method: a tracing, or the reason there is none."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from time import perf_counter
 
 from cimtnet.core.errors import CimtError
 from cimtnet.core.measurement import Measurement, measure_tracing
-from cimtnet.core.method import Method
+from cimtnet.core.method import Method, Provenance
 from cimtnet.core.protocol import MANNHEIM, Protocol
 from cimtnet.core.scan import Region, Scan, Spacing
 from cimtnet.core.tracing import Tracing
-from cimtnet.core.validity import valid_wall
+from cimtnet.imaging.ruler import Ruler
 from cimtnet.results.layout import file_stem
 
 # The `method` of tracings that were read from files.
@@ -21,6 +21,8 @@ class Attempt:
     """Frames count from 1. One that could not be read has no `pixels_hash` and no `shape`.
 
     `region` says who limited the search: "none", "user" or "reference". `calibration` is the source of `spacing`.
+    In a loop, `time_s` is from its start, and `r_wave` marks the frame nearest to an R wave of the ECG.
+    `area` and `mirrored_rows` are those of its pane. A pane's first frame has the `ruler` that gave its scale.
     """
 
     id: str
@@ -37,6 +39,11 @@ class Attempt:
     shape: tuple[int, ...] | None = None
     frame: int = 1
     frames: int = 1
+    time_s: float | None = None
+    r_wave: bool | None = None
+    area: Region | None = None
+    mirrored_rows: tuple[int, int] | None = None
+    ruler: Ruler | None = None
 
     @property
     def stem(self) -> str:
@@ -47,16 +54,31 @@ class Attempt:
 
 
 def attempt(
-    method: Method, name: str, scan: Scan, region: Region | None = None, region_source: str = "none"
+    method: Method,
+    name: str,
+    scan: Scan,
+    region: Region | None = None,
+    region_source: str = "none",
+    previous: Tracing | None = None,
 ) -> Attempt:
-    blank = Attempt(name, method.name, spacing=scan.spacing, region=region_source)
-    blank = replace(blank, pixels_hash=scan.digest(), shape=scan.pixels.shape)
-    start = perf_counter()
+    """`previous` is the tracing of the frame before, in a loop."""
+    tracing, reason, provenance, start = None, "", Provenance(), perf_counter()
     try:
         provenance = method.provenance(scan)
-        blank = replace(blank, fold=provenance.fold, trained_on=provenance.trained_on)
-        tracing = method.trace_artery(scan, region)
-        tracing = replace(tracing, wall=valid_wall(tracing.wall, scan.spacing))
+        tracing = method.trace_picture(scan, region, previous)
     except CimtError as error:
-        return replace(blank, reason=str(error), seconds=round(perf_counter() - start, 5))
-    return replace(blank, tracing=tracing, seconds=round(perf_counter() - start, 5))
+        reason = str(error)
+    return Attempt(
+        name,
+        method.name,
+        tracing,
+        reason,
+        scan.spacing,
+        fold=provenance.fold,
+        trained_on=provenance.trained_on,
+        region=region_source,
+        seconds=round(perf_counter() - start, 5),
+        pixels_hash=scan.digest(),
+        shape=scan.pixels.shape,
+        area=scan.area,
+    )

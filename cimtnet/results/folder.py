@@ -52,12 +52,18 @@ class ResultsFolder:
 
     def begin(self, model: str, options: Mapping[str, object], *, afresh: bool) -> None:
         """`afresh` takes the earlier tables away at once, so that they never stand under another model's name."""
-        self.files.require_unchanged(TABLES)
-        self.record.set("finished", False)
+        self.require_unchanged_tables()
+        self.record.set("interrupted", True)
         self.record.commit()
         if afresh:
             self.files.publish({TABLES_OWNER: []})
-        write_json(self.folder / HEADER, {"format_version": FORMAT_VERSION, "model": model, **options})
+        self.write_header({"format_version": FORMAT_VERSION, "model": model, **options})
+
+    def write_header(self, header: Mapping[str, object]) -> None:
+        write_json(self.folder / HEADER, header)
+
+    def require_unchanged_tables(self) -> None:
+        self.files.require_unchanged(TABLES)
 
     def store(self, updates: Sequence[Update]) -> None:
         for update in updates:
@@ -76,7 +82,7 @@ class ResultsFolder:
     def finish(self) -> Totals:
         with self.files.replacing(TABLES_OWNER) as draft:
             totals = write_tables(draft, self.record, self.folder)
-        self.record.set("finished", True)
+        self.record.set("interrupted", False)
         self.record.commit()
         return totals
 

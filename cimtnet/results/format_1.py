@@ -49,10 +49,11 @@ def import_into(record: Record, folder: Path) -> list[Attempt]:
         attempts = [unpack(each) for each in packed]
         record.add_tracings(name, STAMP, packed)
         record.show(
-            Entry(name, position, "", STAMP, STAMP, columns.get(name, {})), derive(attempts, MANNHEIM).derived()
+            Entry(name, position, "", STAMP, STAMP, columns.get(name, {})),
+            derive(attempts, MANNHEIM, (), columns.get(name)).derived(),
         )
         imported += [replace(attempt, tracing=None) for attempt in attempts]
-    record.set("finished", bool(table))
+    record.set("interrupted", not table)
     return imported
 
 
@@ -65,7 +66,7 @@ def upgrade(files: OutputFolder, record: Record) -> None:
     owners = {name: a.id for a in attempts for name in [*profile_names(f"contours/{a.stem}"), overlay_name(a.stem)]}
     adopted = dict.fromkeys([*TABLES, *(path.name for path in folder.glob("review-[0-9]*.html"))], TABLES_OWNER)
     adopted |= {name: owner for name, owner in owners.items() if name not in edited}
-    if not record.setting("finished"):  # its workers had written ahead of the journal
+    if record.setting("interrupted"):  # its workers had written ahead of the journal
         adopted |= {name: owner for name, owner in _files_by_name(folder) if name not in owners}
     files.adopt(adopted | {_JOURNAL: TABLES_OWNER}, FORMAT_1_BACKUP)
 

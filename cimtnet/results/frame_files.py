@@ -13,13 +13,16 @@ from cimtnet.core.measurement import Measurement
 from cimtnet.core.scan import Scan
 from cimtnet.imaging.outlines import mask_of
 from cimtnet.imaging.overlay import draw_overlay
+from cimtnet.imaging.ruler import Ruler
 from cimtnet.io.output_folder import Written, digest_of, stage
 from cimtnet.io.profiles import profile_names, profile_text
 from cimtnet.results.attempt import Attempt
 from cimtnet.results.deriving import RecordingResult
 
-# Decodes the frame of an attempt. It is asked in the order of the frames.
+# Decodes the upright frame of an attempt.
 Pixels = Callable[[Attempt], np.ndarray]
+# A file's name, its bundle, and how to make it if it is wanted.
+_Possible = tuple[str, str, Callable[[], bytes] | None]
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,14 @@ def stage_files(
 ) -> list[Written]:
     """All that the recording is to have. Of the files `present`, any that is still true stays, asked for or not."""
     files = []
-    for frame in result.frames:
+    for scan, frame in ((pane, each) for pane in result.scans for each in pane.frames):
         if not (measured := frame.measurement):
             continue
         made_from = _token(frame.attempt, measured)
-        for name, bundle, render in _possible_files(frame.attempt, measured, extras, pixels):
+        possible = [*_tracing_files(frame.attempt, measured, extras)]
+        if frame is scan.shown:
+            possible += _pictures(frame.attempt, scan.frames[0].attempt.ruler, measured, extras, pixels)
+        for name, bundle, render in possible:
             old = present.get(name)
             if old and old.made_from == made_from and digest_of(folder / name) == old.digest:
                 files.append(old)
@@ -55,10 +61,7 @@ def _token(attempt: Attempt, measured: Measurement) -> str:
     return token.hexdigest()
 
 
-def _possible_files(
-    attempt: Attempt, measured: Measurement, extras: Extras, pixels: Pixels | None
-) -> Iterator[tuple[str, str, Callable[[], bytes] | None]]:
-    """Each file's name, its bundle, and how to make it if it is wanted."""
+def _tracing_files(attempt: Attempt, measured: Measurement, extras: Extras) -> Iterator[_Possible]:
     stem, wall = attempt.stem, measured.wall
     profile_folders = {"contours": True, f"cubs/LIMA-Profiles/Computerized-{attempt.method}": extras.cubs}
     for folder, wanted in profile_folders.items():
@@ -67,7 +70,24 @@ def _possible_files(
     square = measured.spacing.x_mm == measured.spacing.y_mm  # a CF file holds one number
     yield f"cubs/CF/{stem}_CF.txt", "", f"{measured.spacing.y_mm}\n".encode if extras.cubs and square else None
     yield f"masks/{stem}.png", "", partial(_mask, attempt, measured) if extras.masks and attempt.shape else None
-    yield overlay_name(stem), "", partial(_overlay, pixels, attempt, measured) if extras.overlays and pixels else None
+
+
+def _pictures(
+    attempt: Attempt, ruler: Ruler | None, measured: Measurement, extras: Extras, pixels: Pixels | None
+) -> Iterator[_Possible]:
+    """A loop has those of one frame."""
+    overlay = partial(_overlay, pixels, attempt, measured) if extras.overlays and pixels else None
+    yield overlay_name(attempt.stem), "", overlay
+    if ruler:
+        yield ruler_name(attempt.id), "", partial(_ruler, pixels, attempt, ruler) if pixels else None
+
+
+def ruler_name(name: str) -> str:
+    return f"rulers/{name}.png"
+
+
+def _ruler(pixels: Pixels, attempt: Attempt, ruler: Ruler) -> bytes:
+    return png(ruler.picture(pixels(attempt)))
 
 
 def overlay_name(stem: str) -> str:
@@ -79,7 +99,7 @@ def _mask(attempt: Attempt, measured: Measurement) -> bytes:
 
 
 def _overlay(pixels: Pixels, attempt: Attempt, measured: Measurement) -> bytes:
-    return png(draw_overlay(Scan(pixels(attempt), measured.spacing), measured.wall))
+    return png(draw_overlay(Scan(pixels(attempt), measured.spacing, attempt.area), measured.wall))
 
 
 def png(picture: np.ndarray) -> bytes:

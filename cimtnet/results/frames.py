@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from cimtnet.core.measurement import Measurement
 from cimtnet.results.attempt import Attempt
 from cimtnet.results.record import Row
+from cimtnet.results.reviews import REJECTED, Review
 
 OK, FLAGGED, REFUSED = "ok", "flagged", "refused"
 _MEASURES = ("cimt_mean_mm", "cimt_max_mm", "length_mm", "confidence")
@@ -18,31 +17,41 @@ COLUMNS = (
     *_SEGMENT,
     *("mm_per_px_x", "mm_per_px_y", "calibration", "pixels_hash"),
     *_ARTERY,
-    "reader",
+    *("reader", "protocol", "review", "reviewer"),
 )
 DIGITS = 4
-_PROFILE_POINTS = 48
 
 
 @dataclass(frozen=True)
 class FrameResult:
+    """`attempt` is the method's. The `measurement` is of the reader's tracing where the `review` has one."""
+
     attempt: Attempt
     measurement: Measurement | None
+    review: Review | None = None
+
+    @property
+    def flags(self) -> list[str]:
+        return self.measurement.flags if self.measurement else []
 
     @property
     def status(self) -> str:
-        return REFUSED if not self.measurement else FLAGGED if self.measurement.flags else OK
+        return REFUSED if not self.measurement else FLAGGED if self.flags else OK
 
     @property
     def reason(self) -> str:
-        return "; ".join(self.measurement.flags) if self.measurement else self.attempt.reason
+        if self.review and self.review.decision == REJECTED:
+            return rejection(self.review)
+        return "; ".join(self.flags) if self.measurement else self.attempt.reason
 
     def row(self) -> Row:
-        """With `seconds`, and the thickness profile for the review page."""
+        """With `seconds`."""
         attempt = self.attempt
         copied = ("id", "frame", "frames", "method", "fold", "region", "calibration", "pixels_hash", "seconds")
         row = {name: getattr(attempt, name) for name in copied}
         row |= {"status": self.status, "reason": self.reason, "trained_on": "yes" if attempt.trained_on else "no"}
+        if self.review:
+            row |= {"review": self.review.label, "reviewer": self.review.reader}
         if attempt.spacing:
             row |= {"mm_per_px_x": round(attempt.spacing.x_mm, 8), "mm_per_px_y": round(attempt.spacing.y_mm, 8)}
         if measured := self.measurement:
@@ -50,6 +59,9 @@ class FrameResult:
             if measured.segment:
                 numbers |= zip(_SEGMENT, vars(measured.segment).values(), strict=True)
             row |= {name: round(value, DIGITS) for name, value in numbers.items() if value is not None}
-            picked = np.arange(_PROFILE_POINTS) * (len(measured.thickness_mm) - 1) // (_PROFILE_POINTS - 1)
-            row |= {"reader": measured.tracing.reader, "profile_mm": measured.thickness_mm[picked].round(2).tolist()}
+            row |= {"reader": measured.tracing.reader, "protocol": measured.protocol.name}
         return row
+
+
+def rejection(review: Review) -> str:
+    return f"rejected by {review.reader}" + (f": {review.note}" if review.note else "")

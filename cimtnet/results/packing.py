@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import xxhash
 
-from cimtnet.core.scan import Spacing
+from cimtnet.core.scan import Region, Spacing
 from cimtnet.core.tracing import Bulb, Tracing
 from cimtnet.core.wall import Contour, Wall
+from cimtnet.imaging.ruler import Ruler
 from cimtnet.results.attempt import Attempt
+from cimtnet.results.reviews import Review
 
 _FLOAT = np.dtype("<f4")
+_PARTS = {"spacing": Spacing, "area": Region, "ruler": Ruler}
 
 
 class Packed(NamedTuple):
@@ -26,7 +29,9 @@ class Packed(NamedTuple):
 
 
 def pack(attempt: Attempt) -> Packed:
-    about: dict[str, Any] = vars(attempt) | {"spacing": attempt.spacing and vars(attempt.spacing)}
+    about: dict[str, Any] = {
+        name: vars(v) if name in _PARTS else v for name, v in vars(attempt).items() if v is not None
+    }
     points = b""
     if attempt.tracing:
         about["tracing"], points = pack_tracing(attempt.tracing)
@@ -35,10 +40,22 @@ def pack(attempt: Attempt) -> Packed:
 
 def unpack(packed: Packed) -> Attempt:
     about = json.loads(packed.about)
-    about["spacing"] = about["spacing"] and Spacing(**about["spacing"])
-    about["shape"] = about["shape"] and tuple(about["shape"])
-    about["tracing"] = about["tracing"] and unpack_tracing(about["tracing"], packed.points)
+    about |= {name: part(**about[name]) for name, part in _PARTS.items() if name in about}
+    about |= {name: tuple(about[name]) for name in ("shape", "mirrored_rows") if name in about}
+    if "tracing" in about:
+        about["tracing"] = unpack_tracing(about["tracing"], packed.points)
     return Attempt(**about)
+
+
+def pack_review(review: Review) -> Packed:
+    tracing, points = pack_tracing(review.tracing) if review.tracing else (None, b"")
+    return Packed(json.dumps(vars(review) | {"tracing": tracing}), points)
+
+
+def unpack_review(number: int, packed: Packed) -> Review:
+    about = json.loads(packed.about) | {"number": number}
+    about["tracing"] = about["tracing"] and unpack_tracing(about["tracing"], packed.points)
+    return Review(**about)
 
 
 def pack_tracing(tracing: Tracing) -> tuple[dict[str, Any], bytes]:

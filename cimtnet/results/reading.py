@@ -7,15 +7,15 @@ from pathlib import Path
 from cimtnet.core.errors import InputError
 from cimtnet.results import format_1
 from cimtnet.results.attempt import Attempt
-from cimtnet.results.layout import RECORD, is_results_folder, read_header
+from cimtnet.results.layout import RECORD, read_header
 from cimtnet.results.packing import unpack
+from cimtnet.results.rebuilding import require_finished
 from cimtnet.results.record import Record
 
 
 @contextmanager
 def read_record(folder: Path) -> Iterator[Record]:
-    if not is_results_folder(folder):
-        raise InputError(f"{folder}: it has no results.json; give the `out` of a `cimtnet predict`")
+    require_finished(folder)
     if read_header(folder)["format_version"] == 1:
         format_1.import_into(record := Record.in_memory(), folder)
     elif (folder / RECORD).exists():
@@ -23,8 +23,7 @@ def read_record(folder: Path) -> Iterator[Record]:
     else:
         raise InputError(f"{folder}: its {RECORD} is missing; copy the whole folder, or predict again")
     with closing(record):
-        if not record.setting("finished"):
-            raise InputError(f"{folder}: its batch was interrupted; run the same `cimtnet predict` again")
+        require_finished(folder, record)
         yield record
 
 

@@ -1,6 +1,6 @@
 """`record.sqlite`: every tracing that was ever made here, and which of them the tables show.
 
-Tracings are only added, which the database itself enforces. All else in it can be derived again.
+Tracings and reviews are only added, which the database itself enforces. All else in it can be derived again.
 """
 
 import json
@@ -12,7 +12,8 @@ from typing import Any
 
 from cimtnet.io.database import open_database
 from cimtnet.results.layout import RECORD
-from cimtnet.results.packing import Packed
+from cimtnet.results.packing import Packed, pack_review, unpack_review
+from cimtnet.results.reviews import Review
 
 Row = dict[str, Any]
 _SCHEMA = """
@@ -22,6 +23,12 @@ CREATE TABLE IF NOT EXISTS tracings (
 );
 CREATE TRIGGER IF NOT EXISTS never_changed BEFORE UPDATE ON tracings BEGIN SELECT RAISE(ABORT, 'only added'); END;
 CREATE TRIGGER IF NOT EXISTS never_removed BEFORE DELETE ON tracings BEGIN SELECT RAISE(ABORT, 'only added'); END;
+CREATE TABLE IF NOT EXISTS reviews (number INTEGER PRIMARY KEY, recording TEXT, about TEXT, points BLOB);
+CREATE INDEX IF NOT EXISTS by_recording ON reviews (recording);
+CREATE TRIGGER IF NOT EXISTS none_changed BEFORE UPDATE ON reviews BEGIN SELECT RAISE(ABORT, 'only added'); END;
+CREATE TRIGGER IF NOT EXISTS none_removed BEFORE DELETE ON reviews BEGIN SELECT RAISE(ABORT, 'only added'); END;
+CREATE TABLE IF NOT EXISTS scales (recording TEXT, file_hash TEXT, mm_per_px REAL, reader TEXT);
+CREATE INDEX IF NOT EXISTS scales_by_recording ON scales (recording);
 CREATE TABLE IF NOT EXISTS shown (
     recording TEXT PRIMARY KEY, position INTEGER, measured INTEGER, entry TEXT, derived TEXT
 );
@@ -47,9 +54,10 @@ class Entry:
 
 @dataclass(frozen=True)
 class Derived:
-    """A recording's lines in the tables."""
+    """A recording's lines in the tables: one for each frame, and one that sums up each pane."""
 
     frames: list[Row]
+    scans: list[Row]
 
     @property
     def measured(self) -> bool:
@@ -96,6 +104,29 @@ class Record:
     def tracings(self, recording: str, stamp: str) -> list[Packed]:
         query = "SELECT about, points FROM tracings WHERE recording = ? AND stamp = ? ORDER BY position"
         return [Packed(*row) for row in self._database.execute(query, [recording, stamp])]
+
+    def add_review(self, recording: str, review: Review) -> int:
+        row = recording, *pack_review(review)
+        return self._database.execute("INSERT INTO reviews VALUES (NULL, ?, ?, ?)", row).lastrowid or 0
+
+    def reviews(self, recording: str) -> list[Review]:
+        """The oldest first."""
+        query = "SELECT number, about, points FROM reviews WHERE recording = ? ORDER BY number"
+        return [
+            unpack_review(number, Packed(*packed)) for number, *packed in self._database.execute(query, [recording])
+        ]
+
+    def reviewed_ids(self) -> list[str]:
+        return [name for (name,) in self._database.execute("SELECT DISTINCT recording FROM reviews")]
+
+    def add_scale(self, recording: str, file_hash: str, mm_per_px: float | None, reader: str) -> None:
+        """One that a reader measured on this very file. None takes an earlier one back."""
+        self._database.execute("INSERT INTO scales VALUES (?, ?, ?, ?)", [recording, file_hash, mm_per_px, reader])
+
+    def scales(self, recording: str) -> dict[str, float | None]:
+        """The latest, by the file's hash."""
+        query = "SELECT file_hash, mm_per_px FROM scales WHERE recording = ? ORDER BY rowid"
+        return dict(self._database.execute(query, [recording]))
 
     def show(self, entry: Entry, derived: Derived) -> None:
         row = entry.id, entry.position, derived.measured, json.dumps(vars(entry)), json.dumps(vars(derived))

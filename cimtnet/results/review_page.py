@@ -1,49 +1,59 @@
-"""The pages for checking a batch by eye, doubtful scans first."""
+"""The static pages for checking a batch by eye, a card a scan, the doubtful ones first."""
 
 from collections import Counter
-from functools import lru_cache
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
+from cimtnet.imaging.overlay import BESIDE_MM
 from cimtnet.io.pages import write_page
-from cimtnet.results.frame_files import overlay_name
+from cimtnet.results.explanations import explain_flags, urgency
+from cimtnet.results.frame_files import overlay_name, ruler_name
 from cimtnet.results.layout import file_stem
-from cimtnet.results.record import Derived, Entry, Record
+from cimtnet.results.record import Record, Row
 
-_FRAMES_A_PAGE = 500
-# Flagged rows carry a number that someone will use, so they come before the refused ones.
-_ORDER = ("flagged", "refused", "ok")
-_CHART_WIDTH, _CHART_HEIGHT = 240, 80
+_CARDS_A_PAGE = 500
+_LEAST_CHART_MM, _HEADROOM = 1.5, 1.1
 
 
 class ReviewPages:
     def __init__(self, record: Record, folder: Path) -> None:
-        self._derived, self._folder = lru_cache(maxsize=4)(record.derived), folder
-        self._frames: list[tuple[int, float, str, int]] = []
+        self._record, self._folder = record, folder
+        self._cards: list[tuple[int, float, str, int]] = []
+        self._counts: Counter[str] = Counter()
 
-    def add(self, entry: Entry, derived: Derived) -> None:
-        for index, row in enumerate(derived.frames):
-            self._frames.append((_ORDER.index(row["status"]), row.get("confidence", 1.0), entry.id, index))
+    def add(self, recording: str, index: int, scan: Row) -> None:
+        self._cards.append((*urgency(scan), recording, index))
+        self._counts[scan["status"]] += 1
 
     def write(self, draft: Path) -> None:
-        frames = sorted(self._frames)
-        counts = Counter(_ORDER[rank] for rank, *_ in frames)
-        starts = range(0, len(frames), _FRAMES_A_PAGE)
+        order, starts = sorted(self._cards), range(0, len(self._cards), _CARDS_A_PAGE)
         pages = ["review.html", *(f"review-{number}.html" for number in range(2, len(starts) + 1))]
+        has = {part: (self._folder / part).is_dir() for part in ("overlays", "rulers")}
         for page, start in zip(pages, starts, strict=True):
-            rows = (self._derived(name).frames[index] for *_, name, index in frames[start : start + _FRAMES_A_PAGE])
-            cards = (_card(row, self._folder) for row in rows)
-            write_page(draft / page, "review.html", counts=counts, pages=pages, page=page, cards=cards)
+            scans = (
+                self._record.derived(name).scans[index] for *_, name, index in order[start : start + _CARDS_A_PAGE]
+            )
+            cards = (self._card(scan, has) for scan in scans)
+            write_page(draft / page, "review.html", counts=self._counts, pages=pages, page=page, cards=cards)
+
+    def _card(self, scan: Row, has: dict[str, bool]) -> Row:
+        if "profile_mm" not in scan:
+            return scan
+        pictures = {"overlays": overlay_name(file_stem(scan["id"], scan["frame"], scan["frames"]))}
+        pictures["rulers"] = ruler_name(scan["id"])
+        card = scan | {
+            part: has[part] and (self._folder / name).exists() and quote(name) for part, name in pictures.items()
+        }
+        left_mm, _, right_mm, _ = scan["box_mm"]
+        top_mm = round(max(_LEAST_CHART_MM, _HEADROOM * max(scan["profile_mm"])), 2)
+        card |= {"explained": explain_flags(scan), "top_mm": top_mm, "profile": _points(scan["profile_mm"])}
+        card |= {"from_mm": left_mm - BESIDE_MM, "span_mm": round(right_mm - left_mm + 2 * BESIDE_MM, 1)}
+        if known := [value for value in scan.get("curve_mm", ()) if value]:
+            card |= {"curve": _points(scan["curve_mm"]), "curve_range_mm": (min(known), max(known))}
+        return card
 
 
-def _card(row: dict[str, Any], folder: Path) -> dict[str, Any]:
-    stem = file_stem(row["id"], row["frame"], row["frames"])
-    shown = "profile_mm" in row and (folder / overlay_name(stem)).exists()
-    card = row | {"title": stem, "overlay": shown and quote(overlay_name(stem))}
-    if profile := row.get("profile_mm"):
-        top_mm, step = max(1.5, 1.1 * max(profile)), _CHART_WIDTH / (len(profile) - 1)
-        heights = (_CHART_HEIGHT * (1 - value / top_mm) for value in profile)
-        card["line"] = " ".join(f"{index * step:.0f},{height:.0f}" for index, height in enumerate(heights))
-        card["one_mm"] = round(_CHART_HEIGHT * (1 - 1 / top_mm))
-    return card
+def _points(values: Sequence[float | None]) -> str:
+    """For an SVG polyline, against the index."""
+    return " ".join([f"{index},{value}" for index, value in enumerate(values) if value is not None])

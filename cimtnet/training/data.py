@@ -91,7 +91,7 @@ def _cross_sections(settings: Data) -> list[Scan]:
     if not settings.cross_sections:
         return []
     found = find_recordings(Path(settings.cross_sections).expanduser(), settings.cross_sections_mm_per_px)
-    return [recording.scan() for recording in found.recordings]
+    return [recording.scan().picture() for recording in found.recordings]
 
 
 def _fold_that_never_saw(init: Run, held_out: Sequence[TracedScan], allow_overlap: bool) -> int:

@@ -13,7 +13,7 @@ data:
   cross_sections: data/transverse
   cross_sections_mm_per_px: 0.06
 model:
-  phantoms: { share: 0.7, count: 5000 }
+  phantoms: { share: 0.7, count: 6000 }
 trainer:
   max_epochs: 1
   steps_per_epoch: 600

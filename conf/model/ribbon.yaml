@@ -49,8 +49,8 @@ model:
       stretch_share: 0.4
       depth_stretch: [0.6, 1.8]
       photometric: ${model.augmentation.photometric}
-    pretrain_steps: 9000 # on phantoms alone, once for all folds
-    pretrain_count: 5000
+    pretrain_steps: 14000 # on phantoms alone, once for all folds
+    pretrain_count: 6000
     pretrain_lr: 5.0e-3
     pretrain_batch_size: 16
 

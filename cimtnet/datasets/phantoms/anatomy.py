@@ -50,7 +50,7 @@ def draw_anatomy(
     bulb: bool,
 ) -> Anatomy:
     x = np.arange(0, width_mm, COLUMN_MM)
-    diameter = rng.uniform(4.2, min(8.8, depth_mm / 3))
+    diameter = rng.uniform(3.6, min(8.8, depth_mm / 3))
     shallowest = min(diameter + 2 * thickness_mm + (9 if vein else 3), 0.7 * depth_mm)
     course = rng.uniform(shallowest, max(0.8 * depth_mm, shallowest + 1)) + _course(rng, x, morphology)
     across = np.hypot(1, np.gradient(course, COLUMN_MM))  # from a thickness to a difference in depth

@@ -39,9 +39,9 @@ class Scanner:
         black = min(levels.lumen + rng.uniform(-14, 12), levels.intima - rng.uniform(8, 14))
         smoothing = rng.uniform(0.5, 3), rng.uniform(0.4, 1.2)
         return cls(
-            pulse_mm=rng.uniform(0.05, np.clip(thinnest / 4.3, 0.07, 0.14)),
+            pulse_mm=rng.uniform(0.05, np.clip(thinnest / 3.6, 0.07, 0.15)),
             beam_mm=rng.uniform(0.1, np.clip(0.08 / slope, 0.16, 0.45)),  # a wide one would smear a steep wall away
-            skirt=max(rng.uniform(-0.06, 0.1), 0),
+            skirt=max(rng.uniform(-0.05, 0.13), 0),
             loss_db=np.zeros((len(z_mm), len(anatomy.x_mm)), np.float32) if even else _losses(rng, anatomy, z_mm),
             black=levels.intima - rng.uniform(14, 55) if even else black,
             white=rng.uniform(-8, 10) if even or rng.random() < 0.25 else rng.uniform(0, 26),

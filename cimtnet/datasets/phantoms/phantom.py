@@ -117,7 +117,7 @@ def simulate(
     morphology = morphology or str(rng.choice(MORPHOLOGIES))
     mm_per_px = mm_per_px or round(rng.triangular(0.03, 0.06, 0.12), 4)
     thickness_mm = thickness_mm or (rng.uniform(0.38, 1.1) if rng.random() < 0.65 else rng.uniform(0.3, 2.5))
-    even = chosen(even, 0.15)
+    even = chosen(even, 0.2)
     plaque, vein, bulb = artery and chosen(plaque, 0.15), chosen(vein, 0.1 if even else 0.35), chosen(bulb, 0.3)
     view = ARTERY if artery else CROSS_SECTION if not vein and rng.random() < 0.6 else NO_ARTERY
     scene = draw_scene(rng, mm_per_px, view, even, morphology, thickness_mm, plaque, vein, bulb)

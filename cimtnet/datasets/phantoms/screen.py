@@ -3,6 +3,9 @@
 import cv2
 import numpy as np
 
+from cimtnet.datasets.phantoms.rulers import draw_ruler
+
+RULER_MM = 5.0
 _WORDS = ("LCCA", "RCCA LS", "Map 3", "DynRg 55dB", "Gain 48", "L12-5", "MI 0.7", "FR 32Hz", "0.07 cm", "2D")
 
 
@@ -21,10 +24,8 @@ def decorate(rng: np.random.Generator, screen: np.ndarray, area: tuple[slice, sl
         write_text(rng, screen, 2, rows.start + 18 * (line + 1))
     for _ in range(rng.integers(0, 3)):
         write_text(rng, screen, rng.uniform(0, width), rng.uniform(0, height))
-    if rng.random() < 0.7:
-        x = columns.stop + int(rng.integers(-25, 12))
-        screen[rows, x : x + int(rng.integers(0, 2))] = 170
-        screen[rows.start : rows.stop : round(5 / mm_per_px), x - 4 : x + 3] = 230
+    if rng.random() < 0.85:
+        draw_ruler(rng, screen, area, RULER_MM / mm_per_px)
     if rng.random() < 0.5 and width - columns.stop > 30:
         bar = screen[rows.start : rows.start + 200, -22:-10]
         bar[:] = np.linspace(255, 0, len(bar))[:, None]

@@ -83,7 +83,7 @@ def _add_muscle(rng: np.random.Generator, tissue: Tissue, anatomy: Anatomy) -> N
     columns = np.tile(np.arange(len(x), dtype=np.float32), (len(z), 1))
     tissue.db += cv2.remap(streaks, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     muscle_top = rng.uniform(0, 5) + 0.5 * ripple(rng, x, 25)
-    tissue.db -= np.float32(rng.uniform(-3, 13)) * ((z > muscle_top) & (z < anatomy.near_ma))
+    tissue.db -= np.float32(rng.uniform(-3, 20)) * ((z > muscle_top) & (z < anatomy.near_ma))
     np.minimum(tissue.db, 3, out=tissue.db)
 
 
@@ -124,11 +124,12 @@ def add_artery(
     plaque_db = ramp(anatomy.plaque / 0.6) * rng.uniform(0, max(-6 - levels.media, 0))
     patches = unevenness * tissue.texture(rng, 0.4, 2.5) * min(4, 2 * float(np.median(ma - li)))
     intima_mm = rng.uniform(0.02, 0.4) * (ma - li - 0.3).clip(0.05, None)
-    intima_scatter, adventitia_scatter = rng.uniform(3, 16), rng.uniform(0, 14)
+    intima_scatter, adventitia_scatter = (rng.uniform(4, 30), rng.uniform(2, 22)) if even else rng.uniform((3, 0), 15)
     tissue.fill(li, ma + ROW_MM, levels.media - 0.6 * intima_fade + plaque_db + patches.clip(-8, 4))
     tissue.fill(li, li + intima_mm, intima - intima_scatter)
     tissue.fill(ma, ma + adventitia_mm, adventitia - adventitia_scatter)
-    tissue.fill(near_ma - adventitia_mm, near_ma, near_adventitia - (adventitia_scatter if even else rng.uniform(0, 6)))
+    near_scatter, near_share = (adventitia_scatter, 1) if even else (rng.uniform(0, 9), rng.uniform(0.2, 1.3))
+    tissue.fill(near_ma - near_share * adventitia_mm, near_ma, near_adventitia - near_scatter)
     tissue.fill(near_ma, near_li, near_adventitia + levels.media + unevenness * rng.uniform(-3, 8))
 
     specular = -rng.uniform(0, max(8 - adventitia_scatter, 0))

@@ -10,7 +10,7 @@ from cimtnet.models.ribbon.network import Lines, Locate, Near, Trace
 from cimtnet.models.stage import Batch
 
 _LOCATE_SIGMA_ROWS = 1.2
-_NEAR_WEIGHT, _BULB_WEIGHT, _VIEW_WEIGHT, _ERROR_WEIGHT = 0.5, 2.0, 1.0, 0.15
+_NEAR_WEIGHT, _BULB_WEIGHT, _VIEW_WEIGHT, _ERROR_WEIGHT = 0.5, 3.0, 0.7, 0.15
 # A reader's points scatter about the interface; a phantom's truth does not.
 _SIGMA_MM = {"real": 0.075, "simulated": 0.045, "near": 0.08}
 _TRUSTED_WITHIN_MM = {"real": 0.375, "simulated": 0.25, "near": 0.4}
@@ -18,7 +18,7 @@ _QUADRATIC_BELOW_MM = 0.05
 # A whole tracing may lie this far from its reader's habit without teaching the network to follow it.
 _SLIP_MM = 0.04
 _HABIT_RATE = 0.05
-_READER_ERROR_MM = 0.06
+_READER_ERROR_MM = 0.085  # over 10 mm, on scans that augmentation stretches
 _SEGMENT_COLUMNS, _KEPT_CONFIDENCE = 21, 0.7
 
 
@@ -27,7 +27,7 @@ class RibbonLoss:
     """The weights are for an error in mm, beside cross-entropies that weigh 1."""
 
     distance_weight: float = 6.0
-    thickness_weight: float = 6.0
+    thickness_weight: float = 9.0
 
     def locate(self, network: Locate, batch: Batch) -> Tensor:
         walls, bulb, view = network.read(batch["image"])

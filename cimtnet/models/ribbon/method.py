@@ -44,13 +44,23 @@ class Ribbon(LearnedMethod):
         return self.trace_artery(scan, region).wall
 
     def trace_artery(self, scan: Scan, region: Region | None = None) -> Tracing:
-        overview = Overview.read(self.networks["locate"], scan)
+        overview = Overview.read(self.networks["locate"], scan, whole_artery=self.is_reader_free)
         ridge = overview.far_wall(region)
         bulb = overview.bulb(ridge)
         wall, uncertainty_mm = self._trace_far_wall(scan, ridge, _before_the_bulb(scan.window(region)[1], bulb))
         near_ridge = overview.near_wall(wall.li)
         near = self._trace_near_wall(scan, near_ridge) if near_ridge else None
         return Tracing(wall, near, bulb, uncertainty_mm, (*overview.doubts, *_doubts(wall, uncertainty_mm)))
+
+    def follow(self, scan: Scan, region: Region | None, previous: Tracing) -> Tracing:
+        """The far wall is where it was, to well within a strip. The near wall is left to be tracked."""
+        if not self.is_reader_free:
+            return self.trace_artery(scan, region)
+        li, ma, bulb = previous.wall.li, previous.wall.ma, previous.bulb
+        ridge = Ridge.along(Contour(li.x, (li.y + ma.y) / 2), FAR_STRIP, scan)
+        wall, uncertainty_mm = self._trace_far_wall(scan, ridge, _before_the_bulb(scan.window(region)[1], bulb))
+        of_the_view = [doubt for doubt in previous.doubts if doubt != UNCERTAIN]
+        return Tracing(wall, None, bulb, uncertainty_mm, (*of_the_view, *_doubts(wall, uncertainty_mm)))
 
     def _trace_far_wall(self, scan: Scan, ridge: Ridge, limits: slice) -> tuple[Wall, float | None]:
         columns = FAR_STRIP.columns_over(scan, ridge.line.x[0], ridge.line.x[-1])
@@ -79,7 +89,8 @@ class Ribbon(LearnedMethod):
         x = columns.centres_px
         middle_px = np.interp(x, ridge.line.x, ridge.line.y)
         li_mm, confidence = self.run("near", NEAR_STRIP.cut(scan, columns, middle_px))
-        located = np.interp(x, ridge.line.x, ridge.presence, 0, 0) > _LOCATED
+        located = np.interp(x, ridge.line.x, ridge.presence) > _LOCATED
+        located &= np.abs(x - x.clip(*ridge.line.x[[0, -1]])) < columns.step_px / 2 + 1
         kept = longest_run(located & (confidence > _NEAR_CONFIDENCE), bridge=_GAP_COLUMNS)
         if len(x[kept]) * NEAR_STRIP.column_mm < MIN_STRETCH_MM:
             return None

@@ -7,19 +7,22 @@ import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.scan import Region, Scan
-from cimtnet.core.stretches import runs
+from cimtnet.core.stretches import longest_run, runs
 from cimtnet.core.tracing import Bulb
 from cimtnet.core.wall import Contour
 from cimtnet.imaging.grid import Grid
 from cimtnet.imaging.straighten import smooth
 from cimtnet.imaging.visibility import MIN_STRETCH_MM
 from cimtnet.methods.learned import Network
-from cimtnet.models.ribbon.strips import OVERVIEW_COLUMN_MM, normalise, overview_grid
+from cimtnet.models.ribbon.strips import OVERVIEW_COLUMN_MM, OVERVIEW_ROW_MM, Strip, normalise, overview_grid
 
 MAY_BE_UPSIDE_DOWN = "may be upside down"
 _RIDGE_PROBABILITY = 0.02
+_COURSE_MM = 1.5
+_FEWEST_ROWS = 96  # a zoom is padded with black, as in training
 _REFUSED_ABOVE, _DOUBTED_ABOVE = 0.6, 0.25
 _NARROWEST_LUMEN_MM = 1.5
+_RIVAL_NEAR_WALL = 0.3  # of two, the lower one bounds the lumen
 _SHORTEST_BULB_COLUMNS, _BULB_BEYOND_WALL_COLUMNS = 3, 4
 
 
@@ -29,6 +32,18 @@ class Ridge:
 
     line: Contour
     presence: np.ndarray
+
+    @property
+    def sure_part(self) -> Contour | None:
+        sure = longest_run(self.presence > 0.5, bridge=2)
+        return Contour(self.line.x[sure], self.line.y[sure]) if sure.stop - sure.start > 1 else None
+
+    @classmethod
+    def along(cls, line: Contour, strip: Strip, scan: Scan) -> "Ridge":
+        """A smooth course near a traced line."""
+        count = max(round((line.x[-1] - line.x[0]) * scan.spacing.x_mm / strip.column_mm), 1) + 1
+        x = np.linspace(line.x[0], line.x[-1], count)
+        return cls(Contour(x, smooth(np.interp(x, line.x, line.y), _COURSE_MM / strip.column_mm)), np.ones(count))
 
 
 @dataclass(frozen=True)
@@ -44,10 +59,10 @@ class Overview:
     cross_section: float = 0.0
 
     @classmethod
-    def read(cls, network: Network, scan: Scan) -> "Overview":
-        grid = overview_grid(scan)
+    def read(cls, network: Network, scan: Scan, *, whole_artery: bool = True) -> "Overview":
+        grid = overview_grid(scan, _FEWEST_ROWS) if whole_artery else overview_grid(scan)
         output, rows = network(normalise(grid.sample(scan.pixels))[None, None])[0, 0], grid.rows.count
-        if len(output) == rows:
+        if not whole_artery:
             return cls(scan, grid, output)
         return cls(scan, grid, output[:rows], output[rows : 2 * rows], output[-3], output[-2, 0], output[-1, 0])
 
@@ -61,7 +76,7 @@ class Overview:
             raise WallNotFoundError("this is a cross-section; the image should show the artery lengthwise")
         if self.upside_down > _REFUSED_ABOVE:
             raise WallNotFoundError("the image appears to be upside down; export it with the probe at the top")
-        if not (ridge := self._heaviest_ridge(self.far * self.grid.inside(self.scan.window(region)))):
+        if not (ridge := self._ridge(self.far * self.grid.inside(self.scan.window(region)))):
             raise WallNotFoundError("no artery is visible; the image should show its far wall lengthwise")
         return ridge
 
@@ -71,7 +86,7 @@ class Overview:
             return None
         x, depths = self.grid.columns.centres_px, self.grid.rows.centres_px[:, None]
         lowest = np.interp(x, far_li.x, far_li.y, -np.inf, -np.inf) - _NARROWEST_LUMEN_MM / self.scan.spacing.y_mm
-        return self._heaviest_ridge(self.near * (depths < lowest))
+        return self._ridge(self.near * (depths < lowest), _RIVAL_NEAR_WALL)
 
     def bulb(self, far: Ridge) -> Bulb | None:
         """The stretch of bulb that adjoins the far wall."""
@@ -88,14 +103,23 @@ class Overview:
                 return Bulb(float(self.grid.columns.to_scan(start)), on_left)
         return None
 
-    def _heaviest_ridge(self, probability: np.ndarray) -> Ridge | None:
-        """A ridge is connected, so the curve cannot jump across a gap to another vessel."""
+    def _ridge(self, probability: np.ndarray, rival_share: float = 1) -> Ridge | None:
+        """The deepest of those with `rival_share` of the heaviest one's weight.
+
+        A ridge is connected, so the curve cannot jump across a gap to another vessel.
+        """
         _, ridges = cv2.connectedComponents((probability > _RIDGE_PROBABILITY).view(np.uint8))
         mass = np.bincount(ridges.ravel(), probability.ravel())
         mass[0] = 0
         if mass.max() * OVERVIEW_COLUMN_MM < MIN_STRETCH_MM / 2:
             return None
-        probability = probability * (ridges == mass.argmax())
+        chosen = mass.argmax()
+        if len(rivals := np.flatnonzero(mass >= rival_share * mass.max())) > 1:
+            moments = np.bincount(ridges.ravel(), (probability * np.arange(len(ridges))[:, None]).ravel())
+            depths = moments[rivals] / mass[rivals]
+            if depths.max() > moments[chosen] / mass[chosen] + _NARROWEST_LUMEN_MM / OVERVIEW_ROW_MM:
+                chosen = rivals[depths.argmax()]
+        probability = probability * (ridges == chosen)
         presence = probability.sum(axis=0)
         columns = np.flatnonzero(presence)
         weights = probability[:, columns] ** 2

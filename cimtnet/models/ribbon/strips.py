@@ -26,14 +26,14 @@ def normalise(image: np.ndarray) -> np.ndarray:
     return cv2.sqrt(np.clip((image - low) / max(high - low, np.float32(8)), 0, 2) + np.float32(0.01))
 
 
-def overview_grid(scan: Scan) -> Grid:
-    def axis(size_px: int, step_px: float, multiple: int) -> Axis:
-        count = max(multiple * math.ceil(size_px / step_px / multiple), _FEWEST_CELLS)
+def overview_grid(scan: Scan, fewest_rows: int = _FEWEST_CELLS) -> Grid:
+    def axis(size_px: int, step_px: float, multiple: int, fewest: int) -> Axis:
+        count = max(multiple * math.ceil(size_px / step_px / multiple), fewest)
         return Axis((size_px - 1 - step_px * (count - 1)) / 2, step_px, count)
 
     return Grid(
-        axis(scan.height, OVERVIEW_ROW_MM / scan.spacing.y_mm, _ROW_MULTIPLE),
-        axis(scan.width, OVERVIEW_COLUMN_MM / scan.spacing.x_mm, _COLUMN_MULTIPLE),
+        axis(scan.height, OVERVIEW_ROW_MM / scan.spacing.y_mm, _ROW_MULTIPLE, fewest_rows),
+        axis(scan.width, OVERVIEW_COLUMN_MM / scan.spacing.x_mm, _COLUMN_MULTIPLE, _FEWEST_CELLS),
     )
 
 

@@ -1,0 +1,1 @@
+protocol: null # the folder's own
