@@ -11,11 +11,12 @@ from cimtnet import __version__
 from cimtnet.core.errors import CimtError, Terminated, TrainingError
 
 # Each is a module of this package with `run(arguments) -> exit status` and its help as the docstring.
-COMMANDS = ("predict", "manifest", "tables", "train", "export", "rank", "report", "simulate")
+COMMANDS = ("predict", "review", "manifest", "tables", "train", "export", "rank", "report", "simulate")
 _OUT_OF_SPACE = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 _HELP = """Measure carotid intima-media thickness in ultrasound scans.
 
   cimtnet predict input=scans/ mm_per_px=0.06 out=results/mine          measure scans
+  cimtnet review results=results/mine                                   check and correct them in the browser
   cimtnet manifest input=scans/ pattern={patient}/{visit}/{side}        list a folder's scans in a manifest
   cimtnet tables results=results/mine protocol=ase                      rebuild the tables by another protocol
   cimtnet train experiment=ribbon data.root=data/cubs out=runs/ribbon   train five folds; -m sweeps

@@ -56,6 +56,12 @@ def check_recordings(
     usable, problems = [], {}
     for recording, facts in zip(recordings, image_facts(recordings), strict=True):
         assert recording.data_set
+        sources, wanted = recording.data_set.sources, [references[recording.data_set], *readers]
+        if not (
+            recording.data_set.is_traced_throughout
+            or any(sources[n].has(recording.name) for n in wanted if n in sources)
+        ):
+            continue
         try:
             usable.append(_check(recording, facts, references[recording.data_set], readers))
         except CimtError as error:

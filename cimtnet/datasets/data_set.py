@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 from cimtnet.core.errors import InputError
 from cimtnet.core.scan import Spacing
@@ -29,6 +30,7 @@ class DataSet:
     folder: Path
     images: Path
     parts: dict[str, Path]
+    is_traced_throughout: ClassVar[bool] = True
 
     @classmethod
     def at(cls, folder: Path, entries: Iterable[str], images: Path | None = None) -> "DataSet | None":

@@ -15,7 +15,6 @@ from cimtnet.core.scan import pixels_digest
 from cimtnet.datasets.recording import Recording
 from cimtnet.io.atomic import atomic_path
 from cimtnet.io.cache import cache_folder
-from cimtnet.io.images import read_pixels
 
 
 class ImageFacts(NamedTuple):
@@ -35,7 +34,7 @@ def image_facts(recordings: Sequence[Recording]) -> list[ImageFacts | InputError
     known: dict[str, ImageFacts] = {}
     with suppress(OSError, ValueError, TypeError):
         known = {key: ImageFacts(*facts) for key, facts in json.loads(path.read_bytes()).items()} if path else {}
-    keys = [_version(Path(recording.path)) for recording in recordings]
+    keys = [f"{recording.id} {_version(Path(recording.path))}" for recording in recordings]
     with ThreadPoolExecutor() as pool:
         facts = list(pool.map(lambda recording, key: known.get(key) or _read(recording), recordings, keys))
     now = {key: fact for key, fact in zip(keys, facts, strict=True) if isinstance(fact, ImageFacts)}
@@ -47,7 +46,7 @@ def image_facts(recordings: Sequence[Recording]) -> list[ImageFacts | InputError
 
 def _read(recording: Recording) -> ImageFacts | InputError:
     try:
-        pixels = read_pixels(Path(recording.path))
+        pixels = recording.pixels()
     except InputError as error:
         return error
     return ImageFacts(pixels_digest(pixels), *pixels.shape)

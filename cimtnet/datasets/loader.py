@@ -11,6 +11,7 @@ from cimtnet.core.calibration import MmPerPx, as_spacing
 from cimtnet.core.errors import InputError
 from cimtnet.datasets.data_set import LABEL_FOLDERS, DataSet
 from cimtnet.datasets.recording import Recording
+from cimtnet.datasets.reviewed import reviewed_recordings
 from cimtnet.datasets.table_rows import STEERING, TableRow, require_clear_scale
 from cimtnet.io.images import IMAGE_SUFFIXES, UNREAD_KINDS, is_dicom, without_image_suffix
 from cimtnet.io.tables import WORKBOOK_SUFFIXES, read_table
@@ -53,7 +54,7 @@ def find_traced_recordings(roots: Sequence[Path], mm_per_px: MmPerPx = None) -> 
     """The recordings that belong to a data set, for training and for the report."""
     recordings = []
     for root in roots:
-        found = find_recordings(root, mm_per_px).recordings
+        found = reviewed_recordings(root) if is_results_folder(root) else find_recordings(root, mm_per_px).recordings
         if not (in_data_sets := [recording for recording in found if recording.data_set]):
             raise InputError(
                 f"{root}: no data set here; expected images/ beside masks/, LIMA-Profiles/ or annotations "

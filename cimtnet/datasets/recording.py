@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from cimtnet.core.calibration import Calibration, agree, choose_calibration
 from cimtnet.core.errors import InputError
 from cimtnet.core.header import Header
@@ -12,7 +14,7 @@ from cimtnet.datasets.data_set import DataSet
 from cimtnet.datasets.panes import Pane, find_panes
 from cimtnet.datasets.table_rows import TableRow
 from cimtnet.io.image_file import ImageFile
-from cimtnet.io.images import open_image
+from cimtnet.io.images import open_image, read_pixels
 
 _SAME_SHAPE = 0.02
 
@@ -51,6 +53,12 @@ class Recording:
         if self.row.fault:
             raise InputError(self.row.fault)
         return open_image(Path(self.path))
+
+    def pixels(self) -> np.ndarray:
+        """Of a still image, upright."""
+        pixels = read_pixels(Path(self.path))
+        areas = self.open().header.areas
+        return self.scan().pixels if any(area.upside_down for area in areas) else pixels
 
     def calibration(self, header: Header, stated: Spacing | None, ruler_mm_per_px: float | None = None) -> Calibration:
         """For a pane whose scale the header gives as `stated`."""

@@ -13,6 +13,7 @@ from cimtnet.results.loops import blood_pressure
 
 _SPACING = ("mm_per_px", "mm_per_px_x", "mm_per_px_y")
 _REGION = ("left_px", "right_px", "top_px", "bottom_px")
+REVIEWER = "reviewer"  # the `source` of a scale that was measured in the editor
 _OVERRIDE = "override_scale"
 # The columns that steer the measuring, and so are not copied to the results.
 STEERING = ("path", "id", _OVERRIDE, *_SPACING, *_REGION)

@@ -1,7 +1,7 @@
 """One input file, from its bytes to its news for the results folder. An unchanged file is not traced again."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 
 import xxhash
 
@@ -12,6 +12,7 @@ from cimtnet.core.method import Method
 from cimtnet.core.scan import Region, Spacing
 from cimtnet.datasets.frame_pixels import FramePixels
 from cimtnet.datasets.recording import Recording
+from cimtnet.datasets.table_rows import REVIEWER
 from cimtnet.io.output_folder import Written, digest_of
 from cimtnet.prediction.imported import with_imported
 from cimtnet.prediction.job import Job
@@ -91,7 +92,7 @@ def _with_readers_scale(recording: Recording, header: Header, mm_per_px: float |
     if not mm_per_px:
         return recording
     spacing = Spacing(mm_per_px * header.aspect, mm_per_px)
-    return replace(recording, row=replace(recording.row, spacing=spacing, overrides_scale=True, source="reviewer"))
+    return replace(recording, row=replace(recording.row, spacing=spacing, overrides_scale=True, source=REVIEWER))
 
 
 def _trace_screen(screen: Screen, tracers: Sequence[PaneTracer]) -> list[Packed]:
@@ -115,9 +116,9 @@ def _update(
             new[stamp] = in_force
     result = derive(attempts, job.protocol, known.reviews, recording.row.columns)
     files = stage_files(job.out, result, job.extras, frames, known.files)
-    entry = Entry(
-        recording.id, position, path_from(job.out, recording.path), traced.stamp, stamp, recording.row.columns
-    )
+    row, region = recording.row, traced.region or recording.region
+    given = row.columns, row.spacing and astuple(row.spacing), row.overrides_scale, region and astuple(region)
+    entry = Entry(recording.id, position, path_from(job.out, recording.path), traced.stamp, stamp, *given)  # type: ignore[arg-type]
     return Update(entry, result.derived(), files, new)
 
 

@@ -10,6 +10,7 @@ from cimtnet.core.header import Header
 from cimtnet.core.scan import Region
 from cimtnet.datasets.panes import NO_PICTURE, Pane, find_panes, pane_id
 from cimtnet.datasets.recording import Recording
+from cimtnet.datasets.table_rows import REVIEWER
 from cimtnet.imaging.ruler import Ruler
 from cimtnet.io.image_file import ImageFile
 from cimtnet.io.pixels import Frame
@@ -47,6 +48,8 @@ def prepare_screen(job: Job, recording: Recording, image: ImageFile) -> Screen:
         opening.append(frame)
         if not frame.fault and (panes := find_panes(image.header, frame.grey)):
             break
+    if not panes and recording.row.source == REVIEWER and not opening[-1].fault:  # a person sees a picture there
+        panes = [Pane()]
     if not panes:
         raise InputError(f"{recording.path}: {opening[-1].fault or NO_PICTURE}")
     scaled = [_scaled(job, recording, image.header, opening[-1], panes, index) for index in range(len(panes))]

@@ -41,7 +41,7 @@ class Entry:
     """A recording as the tables show it. `columns` are its manifest's, and `path` is relative to the folder.
 
     A stamp is a hash of all that a set of tracings depends on. `traced_stamp` names the method's own, and `stamp`
-    those in force, which differ where contours were imported.
+    those in force, which differ where contours were imported. The last three fields let the editor measure it again.
     """
 
     id: str
@@ -50,6 +50,9 @@ class Entry:
     traced_stamp: str
     stamp: str
     columns: Mapping[str, str] = field(default_factory=dict)
+    listed_mm_per_px: Sequence[float] | None = None
+    overrides_scale: bool = False
+    region: Sequence[int] | None = None
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,9 @@ class Record:
 
     def commit(self) -> None:
         self._database.commit()
+
+    def roll_back(self) -> None:
+        self._database.rollback()
 
     def close(self) -> None:
         self._database.close()
@@ -148,6 +154,8 @@ class Record:
         return Derived(**json.loads(found))
 
     def shown(self) -> Iterator[tuple[Entry, Derived]]:
-        """In the order of the input, one at a time."""
-        for entry, derived in self._database.execute("SELECT entry, derived FROM shown ORDER BY position"):
-            yield Entry(**json.loads(entry)), Derived(**json.loads(derived))
+        """In the order of the input. It reads a few at a time, and so never keeps a writer waiting."""
+        query, after = "SELECT position, entry, derived FROM shown WHERE position > ? ORDER BY position LIMIT 100", -1
+        while rows := self._database.execute(query, [after]).fetchall():
+            for after, entry, derived in rows:  # noqa: B007 (the next query goes on from it)
+                yield Entry(**json.loads(entry)), Derived(**json.loads(derived))

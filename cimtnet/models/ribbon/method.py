@@ -17,8 +17,9 @@ from cimtnet.models.ribbon.strips import FAR_STRIP, NEAR_STRIP
 
 UNCERTAIN, LOW_CONFIDENCE = "uncertain", "low confidence"
 # From the error that the network expects to one that covers degraded scans; `benchmarks.degraded` measures that.
-_ERROR_FACTOR, _ERROR_FLOOR_MM = 1.0, 0.0
-MAX_UNCERTAINTY_MM = 0.06
+_ERROR_FACTOR, _ERROR_FLOOR_MM = 0.92, 0.012
+# Twice this is just under 0.15 mm, the error that must not pass without a flag.
+MAX_UNCERTAINTY_MM = 0.07
 # For networks that give no error. The doubted columns are dropped already, so the mean of the rest is high.
 _LOW_CONFIDENCE = 0.97
 _LOCATED, _NEAR_CONFIDENCE = 0.2, 0.5

@@ -20,7 +20,7 @@ MAY_BE_UPSIDE_DOWN = "may be upside down"
 _RIDGE_PROBABILITY = 0.02
 _COURSE_MM = 1.5
 _FEWEST_ROWS = 96  # a zoom is padded with black, as in training
-_REFUSED_ABOVE, _DOUBTED_ABOVE = 0.6, 0.25
+_SURELY, _REFUSED_ABOVE, _DOUBTED_ABOVE = 0.9, 0.6, 0.25
 _NARROWEST_LUMEN_MM = 1.5
 _RIVAL_NEAR_WALL = 0.3  # of two, the lower one bounds the lumen
 _SHORTEST_BULB_COLUMNS, _BULB_BEYOND_WALL_COLUMNS = 3, 4
@@ -72,7 +72,7 @@ class Overview:
 
     def far_wall(self, region: Region | None) -> Ridge:
         """Refuses a wrong view, and says which it is."""
-        if self.cross_section > _REFUSED_ABOVE:
+        if self.cross_section > _SURELY:
             raise WallNotFoundError("this is a cross-section; the image should show the artery lengthwise")
         if self.upside_down > _REFUSED_ABOVE:
             raise WallNotFoundError("the image appears to be upside down; export it with the probe at the top")

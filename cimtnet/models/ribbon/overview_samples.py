@@ -10,7 +10,7 @@ from cimtnet.models.ribbon.strips import OVERVIEW_COLUMN_MM, OVERVIEW_ROW_MM, no
 from cimtnet.models.stage import Sample
 
 _ROWS, _COLUMNS = 144, 40
-_IN_A_REAL_NECK, _UPSIDE_DOWN, _ZOOMED, _NO_FAR_WALL = 0.5, 0.18, 0.1, 0.03
+_IN_A_REAL_NECK, _UPSIDE_DOWN, _ZOOMED, _NO_FAR_WALL = 0.5, 0.2, 0.07, 0.03
 _SUPERFICIAL_MM = 9  # of a cross-section, this much shows skin and muscle and no vessel
 
 
@@ -30,7 +30,6 @@ def cut_overview(example: Example, rng: np.random.Generator) -> Sample:
         has_an_up = False
         if crop < _ZOOMED:
             image[:edge] = 0
-            image[max(int(li_rows.max() + rng.triangular(2.5, 2.5, 20) / OVERVIEW_ROW_MM), 0) :] = 0
             visible[1] *= rows[1] > edge + 3
         else:
             image[edge:] = 0

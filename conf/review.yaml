@@ -1,0 +1,3 @@
+blind: false
+open: true
+port: 0
