@@ -12,7 +12,7 @@ setup: .venv/installed
 	touch $@
 
 test: setup
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .
@@ -28,11 +28,12 @@ demo: setup
 	$(BIN)/cimtnet predict input=demo/phantoms out=demo/results/shipped || test $$? -eq 1
 	$(BIN)/cimtnet report data.root=demo/phantoms runs=demo/run out=demo/report \
 		results=[demo/results/ribbon,demo/results/shipped,demo/run/results/dual_dp,demo/run/results/calex]
+	@echo "To check and correct the tracings in the editor: $(BIN)/cimtnet review results=demo/results/shipped"
 
 wheel: setup
 	$(BIN)/python -m build --wheel
 
-# Needs the Cyprus frames in data/cyprus.
+# Needs the traced frames in data/cyprus, and the cross-sections in data/transverse.
 ship: setup
 	$(BIN)/cimtnet train experiment=shipped out=runs/shipped
 	rm -r cimtnet/shipped

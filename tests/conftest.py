@@ -35,7 +35,10 @@ def private_folders(tmp_path_factory):
 def phantoms(tmp_path_factory):
     """Fifteen phantoms, under a name that Hydra's grammar rejects."""
     folder = tmp_path_factory.mktemp("data") / "Zoë's scans (v=1) [a,b]"
-    assert cimtnet("simulate", "n=15", "thickness_mm=0.8", "mm_per_px=0.07", "plaque=false", f"out={folder}") == 0
+    assert (
+        cimtnet("simulate", "n=15", "thickness_mm=0.8", "mm_per_px=0.07", "plaque=false", "bulb=false", f"out={folder}")
+        == 0
+    )
     return folder
 
 

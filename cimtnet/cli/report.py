@@ -46,7 +46,7 @@ def run(arguments: Sequence[str]) -> int:
     cases = find_traced_recordings(options["data.root"], options["data.mm_per_px"])
     from cimtnet.evaluation.report.write import write_report  # pandas and matplotlib are slow to import
 
-    ranking = write_report(
+    ranking, verdict = write_report(
         options["out"],
         cases,
         options["results"] or [],
@@ -61,5 +61,5 @@ def run(arguments: Sequence[str]) -> int:
         with wandb_run(options["out"], options["wandb"], project=project, job_type="report") as opened:
             log_table(opened, "ranking", ranking.plain_rows())
     print_table([{column: row[column] for column in _SHOWN} for row in ranking.rows])
-    print(f"Report: {options['out'] / 'index.html'}")
+    print(f"{verdict}\nReport: {options['out'] / 'index.html'}")
     return 0

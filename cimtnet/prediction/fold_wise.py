@@ -18,7 +18,7 @@ from cimtnet.core.tracing import Tracing
 from cimtnet.core.wall import Wall
 from cimtnet.methods.learned import Network
 from cimtnet.methods.registry import model_class, with_changes
-from cimtnet.runs.run import BEST, Run
+from cimtnet.runs.run import BEST, MISSING_FOLD, Run
 
 
 class FoldWise(Method):
@@ -83,8 +83,7 @@ class FoldWise(Method):
         folds = self._chosen or [fold for fold in fairest if fold in self._finished]
         if not folds:
             raise InputError(
-                f"fold {fairest[0]}, which held this image out, is missing from {self._run.folder}; "
-                f"train it with fold={fairest[0]}"
+                f"fold {fairest[0]}, {MISSING_FOLD} from {self._run.folder}; train it with fold={fairest[0]}"
             )
         return folds, not set(folds) <= set(new_patient)
 

@@ -14,6 +14,7 @@ from cimtnet.runs.splits import Fold, Splits
 FORMAT_VERSION = 2
 SHIPPED = Path(__file__).resolve().parents[1] / "shipped"
 BEST, LAST, METRICS = "best.ckpt", "last.ckpt", "metrics.json"
+MISSING_FOLD = "which held this image out, is missing"
 _ONLY_READER = "as trained"  # format 1 did not store the name
 
 

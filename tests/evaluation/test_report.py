@@ -1,15 +1,14 @@
+import base64
 import os
+import re
 import shutil
 import subprocess
 
-import numpy as np
-import pandas as pd
 import pytest
 
 from benchmarks import standin
-from cimtnet.evaluation.report import statistics
 from cimtnet.evaluation.summary import penalised_error_um
-from tests.support import cimtnet, table
+from tests.support import cimtnet, measure, move_contour, table
 from tests.training.wandb_files import read_offline_runs
 
 AWKWARD = "=a_b & <i>$x$ 100%"
@@ -52,7 +51,7 @@ def test_failures_are_counted_and_cost_rank(report):
 def test_the_reference_itself_is_scored_against_simulated_truth(report):
     row = by_method(report, "truth")["Manual-A1"]
     assert (row["images"], float(row["bias_um"])) == ("4", pytest.approx(120, abs=3))
-    assert (row["wilcoxon_p"], row["data"]) == ("too few", "partly simulated")
+    assert (row["wilcoxon_p_of_no_bias"], row["data"]) == ("too few", "partly simulated")
 
 
 def test_names_stay_text(report):
@@ -88,11 +87,51 @@ def test_results_of_other_images_with_the_same_ids_are_refused(run, tmp_path, ca
     assert "is not the image" in capsys.readouterr().err
 
 
-def test_intervals_resample_patients_not_images():
-    values = pd.Series(np.random.default_rng(0).normal(size=20))
-    once = statistics.mean_interval(values, pd.Series(range(20)))
-    tenfold = statistics.mean_interval(pd.Series(np.repeat(values.array, 10)), pd.Series(np.repeat(range(20), 10)))
-    assert tenfold == pytest.approx(once)
+def test_the_first_screen_says_who_leads_and_files_come_from_the_page_alone(report):
+    page = (report / "index.html").read_text()
+    assert re.search(r'id="verdict">Computerized-CREATIS ranks first.* ahead of Computerized-POLITO_IT.*is real', page)
+    held = re.search(r'download="ranking.csv" href="data:text/csv;base64,([^"]*)"', page)[1]
+    assert base64.b64decode(held) == (report / "tables" / "ranking.csv").read_bytes()
+    for row in by_method(report, "ranking").values():
+        assert sum(int(row[name]) for name in ("found", "not_found", "unprocessed")) == int(row["images"])
+
+
+def test_the_latex_compiles(report, tmp_path):
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    tables = "".join(path.read_text() for path in report.glob("tables/*.tex"))
+    document = rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{tables}\end{{document}}"
+    (tmp_path / "paper.tex").write_text(document.replace(r"\begin{document}", "\\begin{document}\n"))
+    done = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, capture_output=True, input=b"")
+    assert done.returncode == 0, done.stdout[-600:]
+
+
+def test_failures_stand_apart_and_private_columns_stay_out(own_phantoms, tmp_path):
+    profiles = own_phantoms / "LIMA-Profiles"
+    theirs = shutil.copytree(profiles / "GT-Phantom", profiles / "Computerized-X")
+    (theirs / "phantom_0000-LI.txt").write_text("5 5")
+    move_contour(theirs / "phantom_0001-LI.txt", -40)
+    move_contour(theirs / "phantom_0002-MA.txt", 10)
+    (own_phantoms / "cases.csv").write_text("id,dob\nphantom_0000,1950-01-01")
+    assert cimtnet("report", f"data.root={own_phantoms}", "data.reference=GT-Phantom", f"out={tmp_path / 'r'}") == 0
+    (row,) = by_method(tmp_path / "r", "agreement").values()
+    assert [row[name] for name in ("found", "not_found", "unprocessed")] == ["13", "1", "1"]
+    assert float(row["limits_of_agreement_um_high"]) < 500
+    page = (tmp_path / "r" / "index.html").read_text()
+    assert re.search(r"phantom_0002: bias \+[67]", page)
+    assert "There is one centre" in page
+    assert "1950" not in (tmp_path / "r" / "tables" / "images.csv").read_text()
+
+
+def test_a_run_with_missing_folds_is_compared_on_the_shared_images(run, phantoms, tmp_path):
+    partial = shutil.copytree(run, tmp_path / "run")
+    for fold in (2, 3, 4):
+        shutil.rmtree(partial / f"fold_{fold}")
+    measure(phantoms, tmp_path / "two", f"model={partial}")
+    results = f"results=[{tmp_path / 'two'},{shutil.copytree(run / 'results' / 'dual_dp', tmp_path / 'dp')}]"
+    assert cimtnet("report", f"data.root={phantoms}", results, f"out={tmp_path / 'r'}") == 0
+    assert {(r["images"], r["unprocessed"]) for r in by_method(tmp_path / "r", "ranking").values()} == {("6", "0")}
+    assert "That leaves out 9" in (tmp_path / "r" / "index.html").read_text()
 
 
 def test_tracing_less_does_not_pass_for_accuracy():

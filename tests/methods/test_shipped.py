@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import matplotlib.cbook
 import numpy as np
@@ -6,6 +8,8 @@ from PIL import Image
 
 import cimtnet
 from cimtnet import Scan, WallNotFoundError, measure_wall, read_scan
+from cimtnet.core.measurement import measure_tracing
+from cimtnet.datasets.phantoms.phantom import simulate
 from cimtnet.runs.run import SHIPPED
 from tests import support
 from tests.support import plain_phantom
@@ -48,3 +52,56 @@ def test_it_knows_the_frames_it_was_trained_on(model, real_data, tmp_path, capsy
     assert model.provenance(read_scan(real_data / "cyprus" / "images" / "cy_AAAAA.tiff")).trained_on
     assert support.cimtnet("train", "init=default", f"data.root={real_data / 'cyprus'}", f"out={tmp_path}") == 2
     assert "would not be out of fold" in capsys.readouterr().err
+
+
+def test_it_answers_with_the_truth_unless_a_reader_is_named(model):
+    scan = plain_phantom(seed=2).scan
+    true, theirs = model.measure(scan), cimtnet.load(reader="cyprus").measure(scan)
+    assert (true.tracing.reader, theirs.tracing.reader) == ("truth", "cyprus")
+    assert 0.05 < true.cimt_mean_mm - theirs.cimt_mean_mm < 0.2
+    assert theirs.lumen_mm == pytest.approx(true.lumen_mm)
+
+
+def test_it_sees_the_whole_artery_and_stops_at_the_bulb(model):
+    phantoms = [plain_phantom(seed, bulb=True) for seed in range(12)]
+    close = 0
+    for phantom in phantoms:
+        result, true = model.measure(phantom.scan), phantom.tracing
+        on_the_same_stretch = replace(true, wall=phantom.wall.on(result.wall.columns))
+        assert result.lumen_mm == pytest.approx(measure_tracing(on_the_same_stretch, result.spacing).lumen_mm, abs=0.25)
+        if bulb := result.tracing.bulb:
+            close += abs(bulb.start_px - true.bulb.start_px) * 0.06 < 2
+            assert result.wall.li.x[0] >= bulb.start_px if bulb.on_left else result.wall.li.x[-1] <= bulb.start_px
+    assert close >= 10
+
+
+def test_a_zoom_without_the_near_wall_still_gets_its_cimt(model):
+    phantom = plain_phantom(seed=2)
+    zoom = phantom.scan.pixels[int(phantom.truth.li.y.min()) - 40 : int(phantom.truth.ma.y.max()) + 70]
+    zoomed = model.measure(read_scan(zoom, 0.06))
+    assert (zoomed.lumen_mm, zoomed.cimt_mean_mm) == (
+        None,
+        pytest.approx(model.measure(phantom.scan).cimt_mean_mm, abs=0.03),
+    )
+
+
+def test_blur_raises_the_uncertainty(model):
+    scan = plain_phantom(seed=2).scan
+    blurred = Scan(cv2.GaussianBlur(scan.pixels, (0, 0), 3), scan.spacing)
+    assert model.measure(blurred).uncertainty_mm > 1.3 * model.measure(scan).uncertainty_mm
+
+
+def test_the_true_wall_of_another_simulator(model, real_data):
+    truth = support.table(real_data / "waves" / "truth.csv")
+    results = [model.measure(read_scan(real_data / "waves" / f"{row['id']}.png", 0.06)) for row in truth]
+    assert np.mean([abs(r.cimt_mean_mm - float(row["wall_mm"])) for r, row in zip(results, truth, strict=True)]) < 0.025
+    assert np.mean([abs(r.lumen_mm - float(row["lumen_mm"])) for r, row in zip(results, truth, strict=True)]) < 0.15
+
+
+@pytest.mark.parametrize("method", ["default", "calex"])
+def test_no_method_measures_a_wrong_view(tmp_path, method):
+    for index in range(20):
+        support.picture(tmp_path / f"{index}.png", simulate([index, 13], artery=False, mm_per_px=0.07).scan.pixels)
+    _, rows = support.measure(tmp_path, tmp_path / "out", "mm_per_px=0.07", f"model={method}")
+    assert sum(row["status"] != "refused" for row in rows) <= 1
+    assert any("cross-section" in row["reason"] for row in rows)

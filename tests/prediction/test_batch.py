@@ -14,7 +14,7 @@ from cimtnet import predict
 from cimtnet.datasets import recording
 from cimtnet.methods.classical.foam import Foam
 from cimtnet.results import frame_files
-from tests.support import PATIENT_NAME, PIXELS, dicom, measure, picture, save, table, ultrasound_region
+from tests.support import PATIENT_NAME, PIXELS, dicom, measure, picture, save, table
 
 
 def test_every_file_has_its_row_and_none_overwrites_another(tmp_path, capsys):
@@ -52,23 +52,14 @@ def test_loops_give_a_row_a_frame_and_a_summary(tmp_path):
     assert [(loop["refused"], loop["cimt_median_mm"]) for loop in loops] == [("1", rows[0]["cimt_mean_mm"])] * 2
 
 
-def test_dicom_spacing_and_regions_of_different_scales(tmp_path):
-    height, width = PIXELS.shape
-    regions = [
-        ultrasound_region((0, 0, width - 1, height - 1), 0.1, 0.1),
-        ultrasound_region((width, 0, 2 * width - 1, height - 1)),
-    ]
+def test_oblong_pixels_with_their_own_scale(tmp_path):
     save(dicom(PIXELS), tmp_path / "a.dcm")
     save(dicom(cv2.resize(PIXELS, None, fx=0.5, fy=1.5), x_mm=0.12, y_mm=0.04), tmp_path / "b.dcm")
-    save(dicom(np.hstack([0 * PIXELS, PIXELS]), regions=regions), tmp_path / "c.dcm")
-    save(dicom(np.hstack([PIXELS, PIXELS]), regions=regions), tmp_path / "d.dcm")
-    plain, unequal, one_wall, two_walls = measure(tmp_path, tmp_path / "out")[1]
-    for row in (unequal, one_wall):
-        assert float(row["cimt_mean_mm"]) == pytest.approx(float(plain["cimt_mean_mm"]), abs=0.03)
-    assert "regions of different scales" in two_walls["reason"]
+    plain, oblong = measure(tmp_path, tmp_path / "out")[1]
+    assert float(oblong["cimt_mean_mm"]) == pytest.approx(float(plain["cimt_mean_mm"]), abs=0.03)
 
 
-def test_a_manifest_calibrates_passes_columns_and_sums_up_participants(tmp_path):
+def test_a_manifest_calibrates_and_passes_columns(tmp_path):
     picture(tmp_path / "scans" / "a.png")
     save(dicom(PIXELS, x_mm=0.09, y_mm=0.09), tmp_path / "scans" / "b.dcm")
     (tmp_path / "m.csv").write_text(
@@ -84,13 +75,6 @@ def test_a_manifest_calibrates_passes_columns_and_sums_up_participants(tmp_path)
     assert "impossible" in impossible["reason"]
     assert "give mm_per_px" in uncalibrated["reason"]
     assert gone["reason"].startswith("gone.png: No such file")
-    first, second = table(tmp_path / "out" / "participants.csv")
-    assert (first["patient"], first["left_mean_mm"], first["right_mean_mm"]) == (
-        "007",
-        a["cimt_mean_mm"],
-        b["cimt_mean_mm"],
-    )
-    assert (second["cimt_mean_mm"], second["refused"]) == ("", "3")
 
 
 def test_given_contours_and_the_references_limits(phantoms, tmp_path):

@@ -24,8 +24,11 @@ def morphology(wall: Wall, spacing: Spacing) -> str:
     return "straight"
 
 
-def snr_db(scan: Scan, wall: Wall) -> float:
-    """The wall's power over that of the same shape 1.5 thicknesses up, in the lumen (CUBS section 2.4.3)."""
+def wall_to_lumen_db(scan: Scan, wall: Wall) -> float:
+    """The wall's power over that of the same shape 1.5 thicknesses up, in the lumen (CUBS section 2.4.3).
+
+    It sorts images as the paper's SNR does, but on another scale: it stays finite over a black lumen.
+    """
     columns = scan.pixels[:, wall.li.x.astype(int).clip(0, scan.width - 1)]
     rows = np.arange(scan.height)[:, None]
 

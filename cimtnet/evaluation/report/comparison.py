@@ -14,7 +14,7 @@ from cimtnet.core.validity import MIN_LENGTH_MM
 from cimtnet.core.wall import Contour, Wall, common_support
 from cimtnet.datasets.recording import Recording
 from cimtnet.evaluation.point_distances import euclidean_distance_mm
-from cimtnet.evaluation.report.classes import morphology, snr_classes, snr_db
+from cimtnet.evaluation.report.classes import morphology, snr_classes, wall_to_lumen_db
 from cimtnet.evaluation.report.observers import Observer
 from cimtnet.evaluation.scores import Score
 from cimtnet.evaluation.summary import penalised_error_um, score_cells
@@ -71,7 +71,7 @@ def compare(recordings: Sequence[Recording], observers: Sequence[Observer], refe
         raise InputError("there is nothing to compare with the reference; add results=[...] or check the tracings")
     images = images.set_index("id")
     images["simulated"] = images["simulated"].astype(bool)
-    computed = snr_classes(images["snr_db"], images["simulated"])
+    computed = snr_classes(images["wall_to_lumen_db"], images["simulated"])
     images["snr"] = images["snr"].fillna(computed) if "snr" in images else computed
     rows[[*_MEASURES, "seconds"]] = rows[[*_MEASURES, "seconds"]].astype(float)
     rows["patient"] = rows["id"].map(images["patient"])
@@ -122,7 +122,7 @@ def _score_image(
             if "cimt_um" in row:
                 row |= {f"{key}_own_um": abs(own[name][key] - own[source][key]) for key in _DISTANCES}
                 row |= _other_variants((traced[name], traced[source]), (walls[name], walls[source]), spacing)
-            if name in on_global:
+            if name in on_global and row["found"]:
                 row["global_abs_bias_um"] = abs(on_global[name] - on_global[source])
             rows.append(row)
         if truth and name != truth:
@@ -131,12 +131,14 @@ def _score_image(
     image: dict[str, Any] = {"morphology": morphology(walls[source], spacing), **recording.attributes}
     image |= {"id": recording.id, "reference": source, "reference_cimt_um": own[source]["polyline"]}
     image |= {"simulated": bool(truth) or recording.attributes.get("simulated", "").lower() in ("yes", "true", "1")}
-    return image | {"snr_db": snr_db(scan, walls[source]), "has_global_support": shared}, rows
+    return image | {"wall_to_lumen_db": wall_to_lumen_db(scan, walls[source]), "has_global_support": shared}, rows
 
 
 def _against(wall: Wall | None, reference: Wall, spacing: Spacing) -> dict[str, Any]:
+    """The thickness of another structure says nothing of a method's bias, so a wall not found has none."""
     row = score_cells(wall, reference, spacing)
-    return row | {"error_um": penalised_error_um(row)}
+    kept = row if row["found"] else {name: row[name] for name in ("found", "coverage", "li_error_um") if name in row}
+    return kept | {"error_um": penalised_error_um(row)}
 
 
 def _polyline_um(wall: Wall, spacing: Spacing) -> float:

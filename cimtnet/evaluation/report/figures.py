@@ -45,7 +45,7 @@ def _panels(
         axes = figure.add_subplot(grid[divmod(index, across)], sharex=first, sharey=first)
         first = first or axes
         axes.locator_params(nbins=4)
-        axes.set_title(f"{name}\n{draw(axes, rows)}", fontsize=8, y=1)
+        axes.set_title(f"{name}\n{draw(axes, rows)}".strip(), fontsize=7.5, y=1)
         axes.tick_params(labelleft=index % across == 0)
     figure.supxlabel(x_label, fontsize=9)
     figure.supylabel(y_label, fontsize=9, x=0.08 / width)
@@ -74,6 +74,11 @@ def regression(methods: Methods, against: str) -> Figure:
 
 
 def bland_altman(methods: Methods, against: str) -> Figure:
+    extremes = [
+        (rows["bias_um"].abs().max(), *statistics.limits_of_agreement(rows["bias_um"])) for rows in methods.values()
+    ]
+    reach = 1.1 * np.nanmax(np.abs([10, *np.ravel(extremes)]))
+
     def draw(axes: Axes, rows: pd.DataFrame) -> str:
         _scatter(axes, (rows["cimt_um"] + rows["reference_cimt_um"]) / 2, rows["bias_um"])
         if len(rows) < 2:
@@ -81,7 +86,9 @@ def bland_altman(methods: Methods, against: str) -> Figure:
         low, high = statistics.limits_of_agreement(rows["bias_um"])
         for level, style in ((rows["bias_um"].mean(), "-"), (low, "--"), (high, "--")):
             axes.axhline(level, color=_RED, linewidth=0.8, linestyle=style)
-        return f"bias {rows['bias_um'].mean():z.0f}, limits {low:z.0f} to {high:z.0f}"
+        axes.set_ylim(-reach, reach)
+        axes.yaxis.set_major_locator(MaxNLocator(5, symmetric=True))
+        return f"n = {len(rows)}, bias {rows['bias_um'].mean():z.0f}, limits {low:z.0f} to {high:z.0f}"
 
     return _panels(_scored(methods), draw, f"Mean of the method and {against} (µm)", "Bias (µm)")
 
@@ -142,9 +149,11 @@ def training_curves(histories: Mapping[str, pd.DataFrame], column: str, label: s
 
     def draw(axes: Axes, history: pd.DataFrame) -> str:
         for fold, rows in history.groupby("fold"):
-            axes.plot(rows["epoch"] + 1, rows[column], marker=".", linewidth=1, label=f"fold {fold}")
+            axes.plot(rows["epoch"] + 1, rows[column], f".-C{fold}", linewidth=1, label=f"fold {fold}")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-        axes.legend(frameon=False, fontsize=7)
         return ""
 
-    return _panels(histories, draw, "Epoch", label)
+    figure = _panels(histories, draw, "Epoch", label)
+    lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
+    figure.legend(lines.values(), lines, loc="upper left", ncols=3, frameon=False, fontsize=7, handlelength=1)
+    return figure

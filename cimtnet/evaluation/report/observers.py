@@ -13,6 +13,7 @@ from cimtnet.io.tables import column_key
 from cimtnet.results.attempt import Attempt
 from cimtnet.results.layout import MEASUREMENTS, is_results_folder
 from cimtnet.results.reading import read_attempts
+from cimtnet.runs.run import MISSING_FOLD
 
 METHOD, ANALYST, TRUTH = "method", "analyst", "truth"
 _PREFIXES = {"Computerized": METHOD, "GT-": TRUTH}
@@ -29,6 +30,11 @@ class Observer:
     kind: str
     attempts: Mapping[str, Attempt] = field(default_factory=dict)
     source: TracingSource | None = None
+
+    @property
+    def answered(self) -> set[str]:
+        """The ids in its results folder, but for those that wait for a fold to be trained."""
+        return {name for name, made in self.attempts.items() if MISSING_FOLD not in made.reason}
 
     def applies_to(self, recording: Recording) -> bool:
         return bool(self.attempts or self._source_for(recording))

@@ -42,18 +42,21 @@ def by_rank(scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _counts(name: str, rows: pd.DataFrame) -> dict[str, Any]:
-    """Unprocessed: no contours, or under 1 mm in common with the reference."""
-    return {"Method": name, "Images": len(rows), "Unprocessed": int(rows["cimt_um"].isna().sum())}
+    """The last three add up to the images."""
+    found, processed = int(rows["found"].sum()), int(rows["processed"].sum())
+    counts = {"Found": found, "Not found": processed - found, "Unprocessed": len(rows) - processed}
+    return {"Method": name, "Images": len(rows), **counts}
 
 
 def ranking(methods: Methods) -> Table:
     def row(name: str, rows: pd.DataFrame) -> dict[str, Any]:
         is_method = rows["kind"].iloc[0] == "method"
         return _counts(name, rows) | {
-            "Found": int(rows["found"].sum()),
             "Penalised error (µm)": Rounded(rows["error_um"].mean()),
             "Absolute bias (µm)": MeanSD.of(rows["abs_bias_um"]),
             "95% CI of the mean (µm)": Interval(*statistics.mean_interval(rows["abs_bias_um"], rows["patient"])),
+            "Offset (µm)": Rounded(rows["bias_um"].mean()),
+            "SD about the offset (µm)": Rounded(rows["bias_um"].std()),
             "Coverage (%)": Rounded(100 * rows["coverage"].mean()),
             "Time (ms)": Rounded(1000 * rows.loc[rows["processed"], "seconds"].dropna().median(), 1),
             "Region": " and ".join(sorted(rows["region"].dropna().unique())) or ("unknown" if is_method else ""),
@@ -61,10 +64,12 @@ def ranking(methods: Methods) -> Table:
         }
 
     note = (
-        "Ranked by penalised error: the absolute bias, or 500 µm for a wall not found, and part of that for "
-        "coverage under a half. Found: 1 mm in common with the reference, and LI within 0.5 mm of it. Coverage is "
-        "the share of the reference's length traced. Intervals resample patients. Time is the median a scan, on "
-        "whatever machine predicted. Analysts count only the images that they traced."
+        "Found: the tracing shares 1 mm with the reference, and its LI lies within 0.5 mm. Not found: it is a tracing "
+        "of something else. Unprocessed: there is none. Only found walls count in a bias, here and below. The ranking "
+        "is by penalised error: the absolute bias, or 500 µm for a wall that is not found or unprocessed, and part of "
+        "that where under half of the reference's length is covered. The offset is the mean bias, which may be a "
+        "reader's habit; the SD about it is the error that no habit explains. Intervals allow for a patient's images "
+        "being alike. Time is the median a scan, on whatever machine predicted. Analysts count only what they traced."
     )
     return Table("ranking", "Ranking", note, [row(*item) for item in methods.items()])
 
@@ -73,10 +78,10 @@ def overall(methods: Methods, name: str = "overall", title: str = "Overall resul
     rows = [
         _counts(method, rows)
         | {label: MeanSD.of(rows[column]) for column, label in _TABLE_2.items()}
-        | {"Wilcoxon p": PValue(statistics.wilcoxon_p(rows["bias_um"]))}
+        | {"Wilcoxon p of no bias": PValue(statistics.wilcoxon_p(rows["bias_um"], rows["patient"]))}
         for method, rows in methods.items()
     ]
-    note = "Mean ± SD on each pair's common support. Bias is method minus reference; the test is of no bias."
+    note = "Mean ± SD on each pair's common support. Bias is method minus reference."
     return Table(name, title, note, rows)
 
 
@@ -131,32 +136,34 @@ def agreement(methods: Methods, name: str = "agreement", title: str = "Agreement
     return Table(name, title, note, [row(*item) for item in methods.items()])
 
 
+def lead(first: pd.DataFrame, second: pd.DataFrame) -> tuple[pd.Series, Interval, float]:
+    """The first's penalised error less the second's, on each image of both, with the mean's interval and p."""
+    first, second = first.set_index("id"), second.set_index("id")
+    difference, patients = (first["error_um"] - second["error_um"]).dropna(), first["patient"]
+    return (
+        difference,
+        Interval(*statistics.mean_interval(difference, patients)),
+        statistics.paired_mean_p(difference, patients),
+    )
+
+
 def paired(methods: Methods) -> Table:
-    indexed = {name: rows.set_index("id") for name, rows in methods.items()}
     rows: list[dict[str, Any]] = []
     p_values = []
-    for first, second in combinations(indexed, 2):
-        difference = (indexed[first]["abs_bias_um"] - indexed[second]["abs_bias_um"]).dropna()
-        p_values.append(statistics.wilcoxon_p(difference))
-        rows.append(
-            {
-                "First": first,
-                "Second": second,
-                "Images both scored": len(difference),
-                "Difference (µm)": Rounded(difference.mean()),
-                "95% CI (µm)": Interval(*statistics.mean_interval(difference, indexed[first]["patient"])),
-                "Wilcoxon p": PValue(p_values[-1]),
-            }
-        )
+    for first, second in combinations(methods, 2):
+        difference, interval, p = lead(methods[first], methods[second])
+        p_values.append(p)
+        rows.append({"First": first, "Second": second, "Images": len(difference)})
+        rows[-1] |= {"Difference (µm)": Rounded(difference.mean()), "95% CI (µm)": interval, "p": PValue(p)}
     adjusted = np.array(p_values)
     if (tested := np.isfinite(adjusted)).any():
         adjusted[tested] = false_discovery_control(adjusted[tested])
     rows = [row | {"Adjusted p": PValue(p)} for row, p in zip(rows, adjusted, strict=True)]
     note = (
-        "Absolute bias of the first minus the second; below 0 the first is closer. The interval resamples patients, "
-        "while the test treats images as independent. Adjusted by Benjamini-Hochberg."
+        "The penalised error of the first less the second's; below 0 the first is closer. The test swaps the two "
+        "within whole patients. Adjusted by Benjamini-Hochberg."
     )
-    return Table("paired", "Paired comparisons", note, rows)
+    return Table("paired", "Every pair of methods", note, rows, folded=True)
 
 
 def by_thickness(methods: Methods, images: pd.DataFrame) -> Table:
@@ -195,18 +202,18 @@ def by_group(methods: Methods, groups: pd.Series, name: str, label: str) -> list
     for method, rows in {"All together": pd.concat(methods.values()), **methods}.items():
         samples = {}
         for group, part in rows.groupby(rows["id"].map(groups)):
-            samples[str(group)] = values = part["global_abs_bias_um"].dropna()
+            values = part["global_abs_bias_um"].dropna()
+            # Methods err alike on one image, so several of them are no more evidence than one.
+            samples[str(group)] = statistics.by_patient(values, part["patient"])
             scores.append(
                 _counts(method, part)
                 | {"Group": group, "On the global support": len(values)}
                 | {"Absolute bias (µm)": MeanSD.of(values), "Median (µm)": Rounded(values.median())}
             )
-        # Several methods on one image do not make a small group large.
-        sizes = {group: rows.loc[values.index, "id"].nunique() for group, values in samples.items()}
-        small = [group for group in samples if sizes[group] < statistics.MIN_GROUP]
-        p = statistics.kruskal_p([values for group, values in samples.items() if group not in small])
+        small = [group for group, sample in samples.items() if len(sample) < statistics.MIN_GROUP]
+        p = statistics.kruskal_p([sample for group, sample in samples.items() if group not in small])
         tests.append({"Method": method, "Kruskal-Wallis p": PValue(p), "Too small to test": ", ".join(small)})
-    note = f"Absolute bias on the global common support. A group needs {statistics.MIN_GROUP} images to be tested."
+    note = f"Each patient's mean absolute bias, on the global common support. A group needs {statistics.MIN_GROUP} patients."
     return [
         Table(f"{name}_tests", f"Does {label} matter?", note, tests),
         Table(name, f"Scores by {label}", "", scores, folded=True),

@@ -6,9 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import cv2
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -18,16 +16,17 @@ from cimtnet.datasets.recording import Recording
 from cimtnet.evaluation.report import figures, tables
 from cimtnet.evaluation.report.cells import Table
 from cimtnet.evaluation.report.comparison import Comparison, compare
-from cimtnet.evaluation.report.observers import Observer, filter_recordings, gather_observers, require_column
-from cimtnet.imaging.overlay import draw_overlay
+from cimtnet.evaluation.report.observers import filter_recordings, gather_observers, require_column
+from cimtnet.evaluation.report.verdict import verdict
+from cimtnet.evaluation.report.worst_cases import worst_cases
 from cimtnet.io.output_folder import OutputFolder
 from cimtnet.io.pages import write_page
-from cimtnet.io.tables import write_table
+from cimtnet.io.tables import column_key, write_table
 from cimtnet.runs.run import Run
 
 _USUAL_GROUPS = {"morphology": "morphology", "snr": "SNR class", "center": "centre"}
+_IMAGE_COLUMNS = ("patient", "dataset", "simulated", "reference", "reference_cimt_um", "wall_to_lumen_db")
 _MOST_BOXES = 12
-_WORST = 3
 _DPI = 170
 
 
@@ -43,6 +42,7 @@ class _Section:
     title: str
     tables: list[Table]
     plots: list[_Plot] = field(default_factory=list)
+    remark: str = ""
 
 
 def write_report(
@@ -55,16 +55,19 @@ def write_report(
     groups: Sequence[str] = (),
     where: Mapping[str, Sequence[str]] | None = None,
     published: bool = False,
-) -> Table:
-    """Compare the results folders and the data set's other tracings with the reference. Returns the ranking.
+) -> tuple[Table, str]:
+    """Compare the results folders and the data set's other tracings with the reference.
 
+    Returns the ranking, and the sentence that sums it up.
     `runs` add their training curves, `groups` are more columns to group by, and `where` filters the images.
     """
     groupings = _USUAL_GROUPS | {require_column(recordings, g, list(_USUAL_GROUPS)): g for g in groups}
     chosen = filter_recordings(recordings, where or {})
     observers = gather_observers(chosen, results, reference)
-    folders = [observer.attempts for observer in observers[: len(results)]]
-    predicted = [r for r in chosen if not (folders and all(folders)) or any(r.id in folder for folder in folders)]
+    answered = [observer.answered for observer in observers if observer.attempts]
+    predicted = [recording for recording in chosen if all(recording.id in ids for ids in answered)]
+    if not predicted:
+        raise InputError("the results folders have no image in common; compare those of the same images")
     comparison = compare(predicted, observers, reference)
     against = " and ".join(comparison.images["reference"].unique())
     methods = tables.by_rank(comparison.scores)
@@ -72,9 +75,13 @@ def write_report(
         raise InputError("there is nothing to compare with the reference; add results=[...]")
     sections = _sections(comparison, methods, against, groupings, runs, published)
     data, notices = _notices(comparison)
+    if unshared := len(chosen) - len(predicted):
+        notices.append(
+            f"All are compared on the images that every results folder has. That leaves out {unshared}, which a "
+            "folder lacks or whose fold is not trained."
+        )
     left_out = {
         "fall outside the filter": len(recordings) - len(chosen),
-        "are in none of the results folders": len(chosen) - len(predicted),
         "have no reference tracing": len(predicted) - len(comparison.images),
     }
     scope = f"{len(comparison.images)} images of {comparison.images['patient'].nunique()} patients, against {against}."
@@ -86,8 +93,11 @@ def write_report(
             table.write_csv(draft / "tables", "published" if table.name == "published" else data)
             if table.name in ("ranking", "overall"):
                 table.write_latex(draft / "tables", " ".join([scope, *notices]))
-        _write_long_tables(draft / "tables", comparison)
+        _write_long_tables(draft / "tables", comparison, [*groupings, *map(column_key, where or {})])
         stamp = "" if data == "real" else f"{data.capitalize()} data"
+        for plot in (plot for section in sections for plot in section.plots):
+            _save(plot, draft / "figures", stamp)
+        by_name = {observer.name: observer for observer in observers}
         write_page(
             draft / "index.html",
             "report.html",
@@ -96,10 +106,11 @@ def write_report(
             without_global_support=int((~comparison.images["has_global_support"]).sum()),
             notices=notices,
             sections=sections,
-            pictures={p.name: _save(p, draft / "figures", stamp) for section in sections for p in section.plots},
-            worst=_worst_cases(comparison, methods, {o.name: o for o in observers}, {r.id: r for r in predicted}),
+            worst=worst_cases(methods, comparison.images["reference"], by_name, {r.id: r for r in predicted}),
+            verdict=verdict(methods),
+            file=lambda name: base64.b64encode((draft / name).read_bytes()).decode(),
         )
-    return sections[0].tables[0]
+    return sections[0].tables[0], verdict(methods)
 
 
 def _sections(
@@ -110,7 +121,12 @@ def _sections(
     runs: Sequence[Run],
     published: bool,
 ) -> list[_Section]:
-    overall = [tables.ranking(methods), tables.overall(methods), *([tables.published()] if published else [])]
+    overall = [
+        tables.ranking(methods),
+        tables.paired(methods),
+        tables.overall(methods),
+        *([tables.published()] if published else []),
+    ]
     histogram = _Plot("error_histogram", "The distribution of the bias.", partial(figures.error_histogram, methods))
     thickness = partial(figures.error_against_thickness, methods, against)
     sections = [
@@ -121,11 +137,16 @@ def _sections(
             [tables.by_thickness(methods, comparison.images)],
             [_Plot("thickness", "Bias against thickness.", thickness)],
         ),
-        _Section("Measures", [tables.variants(methods), tables.point_wise(methods), tables.paired(methods)]),
+        _Section("Measures", [tables.variants(methods), tables.point_wise(methods)]),
         _Section("Images", [tables.image_counts(comparison.images)]),
     ]
     for column, label in groupings.items():
         values = comparison.images.get(column, pd.Series(index=comparison.images.index)).fillna("not given").astype(str)
+        if values.nunique() == 1:
+            sections.append(
+                _Section(f"By {label}", [], remark=f"There is one {label}, {values.iloc[0]}, so none to compare.")
+            )
+            continue
         name = "group_" + re.sub(r"\W+", "_", column)
         plot = _Plot(name, "On the global common support.", partial(figures.box_plots, methods, values, label))
         drawn = [plot] if 1 < values.nunique() <= _MOST_BOXES else []
@@ -137,8 +158,8 @@ def _sections(
         ]
         sections.append(_Section("Simulated truth", both, _agreement_plots(truth, "the simulated truth", "truth_")))
     sections.append(_Section("Folds", [tables.by_fold(methods)], _training_plots(runs)))
-    filled = [_Section(s.title, [table for table in s.tables if table.rows], s.plots) for s in sections]
-    return [section for section in filled if section.tables or section.plots]
+    filled = [_Section(s.title, [table for table in s.tables if table.rows], s.plots, s.remark) for s in sections]
+    return [section for section in filled if section.tables or section.plots or section.remark]
 
 
 def _agreement_plots(methods: tables.Methods, against: str, prefix: str) -> list[_Plot]:
@@ -189,37 +210,19 @@ def _notices(comparison: Comparison) -> tuple[str, list[str]]:
     return data, notices
 
 
-def _write_long_tables(folder: Path, comparison: Comparison) -> None:
+def _write_long_tables(folder: Path, comparison: Comparison, asked_for: Sequence[str]) -> None:
+    """The data set's table may hold personal details, so only the columns asked for are copied."""
+    images = comparison.images.filter(list(dict.fromkeys([*_IMAGE_COLUMNS, *asked_for])))
     scores = pd.concat([comparison.scores, comparison.truth])
     scores["simulated"] = scores["id"].map(comparison.images["simulated"])
-    for name, table in (("scores", scores), ("images", comparison.images.reset_index())):
+    for name, table in (("scores", scores), ("images", images.reset_index())):
         cells = table.round(4).astype(object).where(table.notna(), None)
         write_table(folder / f"{name}.csv", list(table), cells.to_dict("records"))
 
 
-def _save(plot: _Plot, folder: Path, stamp: str) -> str:
+def _save(plot: _Plot, folder: Path, stamp: str) -> None:
     with rc_context(figures.STYLE):
         figure = plot.draw()
         figure.text(0.995, 0.99, stamp, ha="right", va="top", color="#b02020", weight="bold")
         figure.savefig(folder / f"{plot.name}.pdf")
         figure.savefig(folder / f"{plot.name}.png", dpi=_DPI, pil_kwargs={"compress_level": 3})
-    return base64.b64encode((folder / f"{plot.name}.png").read_bytes()).decode()
-
-
-def _worst_cases(
-    comparison: Comparison,
-    methods: tables.Methods,
-    observers: Mapping[str, Observer],
-    recordings: Mapping[str, Recording],
-) -> dict[str, list[dict[str, Any]]]:
-    def shown(name: str, row: dict[str, Any]) -> dict[str, Any]:
-        recording = recordings[row["id"]]
-        scan, reference = recording.scan(), observers[comparison.images.loc[recording.id, "reference"]]
-        wall = observers[name].wall(recording, scan) if row["processed"] else None
-        picture = draw_overlay(scan, wall, reference.wall(recording, scan))
-        return row | {"jpeg": base64.b64encode(cv2.imencode(".jpg", picture)[1]).decode()}
-
-    return {
-        name: [shown(name, row) for row in rows.nlargest(_WORST, "error_um").to_dict("records")]
-        for name, rows in methods.items()
-    }
