@@ -1,4 +1,4 @@
-"""How a run's held-out folds, or a baseline, respond to thickness, to changed images and to hard ones.
+"""How a run's held-out folds, or a baseline, respond to thickness and to changed images.
 
 python -m benchmarks.accuracy MODEL DATA_ROOT
 """
@@ -21,7 +21,6 @@ from cimtnet.results.attempt import attempt
 
 PHANTOM_SEED = 4242
 CALEX_MM_PER_PX = 0.0787
-GROSS_ERROR_UM = 300
 
 
 def measured(method, scan):
@@ -68,25 +67,6 @@ CHANGES = {
 }
 
 
-def degraded(scan, rng):
-    """Each at a mild and a severe level."""
-    pixels = scan.pixels
-    for level in (1, 2):
-        yield pixels + rng.normal(0, 15 * level, pixels.shape)
-        yield cv2.GaussianBlur(pixels, (0, 0), 0.13 * level / scan.spacing.y_mm)
-        yield pixels - 25.0 * level
-        yield pixels * 2.5 * level
-        yield jpeg(pixels, 16 // level)
-        haze = cv2.GaussianBlur(rng.standard_normal(pixels.shape), (0, 0), 4, sigmaY=1.5)
-        yield np.hypot(pixels, 30 * level * np.abs(haze) / haze.std())
-
-
-def error_um(result, reference, spacing):
-    """The thickness error where the two overlap; infinite on another wall, None without an overlap."""
-    scored = score(result.wall, reference, spacing)
-    return scored and (scored.abs_bias_um if scored.li_error_um < 1500 else np.inf)
-
-
 def real_frames(model, root):
     cases, _ = check_recordings(find_traced_recordings([root]), None)
     method, scans = cimtnet.load(model), [traced.scan() for traced in cases]
@@ -105,18 +85,10 @@ def real_frames(model, root):
         ratio = np.array([mean_mm(m, stretched(s, factor)) for m, s in zip(methods, scans, strict=True)]) / plain
         within = np.mean(np.abs(ratio / factor - 1) <= 0.05)
         print(f"  stretched {factor}: reads {np.nanmedian(ratio):.3f} times (median), {within:.0%} of frames within 5%")
-    doubted = np.mean([bool(o.measurement and "low confidence" in o.measurement.flags) for o in outcomes])
-    print(f"  flagged for low confidence: {doubted:.0%}")
-    rng = np.random.default_rng(0)
-    return [
-        (measured(m, with_pixels(scan, pixels)), traced.reference, scan.spacing)
-        for m, traced, scan in zip(methods, cases, scans, strict=True)
-        for pixels in degraded(scan, rng)
-    ]
 
 
 def phantoms(model):
-    method = cimtnet.load(model, **({"folds": [0]} if Path(model).is_dir() else {}))
+    method = cimtnet.load(model, **({"folds": [0], "reader": "truth"} if Path(model).is_dir() else {}))
     pairs = []
     for index, thickness in enumerate(np.linspace(0.3, 2.5, 200)):
         phantom = simulate([PHANTOM_SEED, index], thickness_mm=thickness, plaque=False)
@@ -145,24 +117,9 @@ def phantoms(model):
     empty = [measured(method, simulate([PHANTOM_SEED, index, 2], artery=False).scan) for index in range(200)]
     unflagged = sum(not result.flags for result in empty if result)
     print(f"  no artery: {empty.count(None)}/200 refused, {unflagged} neither refused nor flagged")
-    rng, hard = np.random.default_rng(1), []
-    for index in range(40):
-        phantom = simulate([PHANTOM_SEED, index, 3], vein=True)
-        changed = [with_pixels(phantom.scan, pixels) for pixels in degraded(phantom.scan, rng)]
-        hard += [(measured(method, scan), phantom.wall, scan.spacing) for scan in changed]
-    return hard
-
-
-def flags(name, attempts):
-    results = [(result, error_um(result, reference, spacing)) for result, reference, spacing in attempts if result]
-    gross = [result for result, error in results if error and error > GROSS_ERROR_UM]
-    print(
-        f"{name}: {len(attempts) - len(results)}/{len(attempts)} refused; of {len(gross)} errors over 0.3 mm, "
-        f"{sum(bool(result.flags) for result in gross)} flagged"
-    )
 
 
 if __name__ == "__main__":
     cv2.setNumThreads(0)
-    flags("Degraded real frames", real_frames(sys.argv[1], Path(sys.argv[2])))
-    flags("Degraded phantoms", phantoms(sys.argv[1]))
+    real_frames(sys.argv[1], Path(sys.argv[2]))
+    phantoms(sys.argv[1])

@@ -16,17 +16,30 @@ from time import perf_counter, sleep
 
 import numpy as np
 from PIL import Image
+from playwright.sync_api import sync_playwright
 
 import cimtnet
 from benchmarks.timing import command, median_seconds, run_command, yardstick
 from cimtnet import Scan, Spacing
+from cimtnet.datasets.phantoms.loop import simulate_loop
+from cimtnet.datasets.phantoms.loop_writer import write_dicom
 from cimtnet.datasets.phantoms.phantom import simulate
 from cimtnet.methods.registry import BASELINES
 from cimtnet.results.attempt import attempt
+from tests.editor.conftest import editor
 from tests.support import dicom, save
 
 SIZES = {(400, 300): 0.11, (768, 576): 0.06, (1920, 1080): 0.035}
 MM_PER_PX = SIZES[768, 576]
+# The milliseconds from a key to the first screen refresh that shows another scan's name.
+AWAIT_THE_NEXT_SCAN = """() => {
+    const name = document.querySelector("#name"), before = name.textContent;
+    window.shown = new Promise((resolve) => addEventListener("keydown", (key) => {
+        const look = () => name.textContent === before
+            ? requestAnimationFrame(look) : resolve(performance.now() - key.timeStamp);
+        requestAnimationFrame(look);
+    }, { once: true, capture: true }));
+}"""
 
 
 def scans(size, count=20):
@@ -97,6 +110,8 @@ class Benchmark:
             folder, count = (few, 40) if model in self.runs else (files, 885)
             self.show(f"Command, {name}, {count} JPEG files", *self.predict(folder, *options, "overlays=false"))
         self.show("Command, default, 885 JPEG files, overlays", *self.predict(files))
+        by_ruler = ("predict", f"input={files}", f"out={self.work / 'ruled'}", "ruler_mm=5", "overlays=false")
+        self.show("Command, default, 885 JPEG files, scale from the ruler", *run_command(*by_ruler))
         for suffix in ("png", "tiff", "dcm"):
             folder = write_files(self.work / suffix, 885, [suffix])
             self.show(f"Command, default, 885 {suffix} files", *self.predict(folder, "overlays=false"))
@@ -117,6 +132,38 @@ class Benchmark:
         self.show("  the second half, after kill -9", *run_command(*options, f"out={killed}"))
         first, second = ((out / "measurements.csv").read_text() for out in (whole, killed))
         print(f"  {first.count(chr(10)) - 1} rows, {first.count(',refused,')} refused, same table: {first == second}")
+
+    def loops(self):
+        """A short and a long loop through the command, with the default outputs."""
+        for frames in (150, 1500):
+            write_dicom(path := self.work / f"loop{frames}.dcm", simulate_loop(7, frames=frames))
+            seconds, memory = run_command("predict", f"input={path}", f"out={self.work / path.stem}")
+            self.show(f"Command, default, a frame of a loop of {frames}", seconds / frames, memory)
+
+    def editor(self):
+        """In a browser, on a folder of 10,000 scans."""
+        files, out = write_files(self.work / "reviewed", 10_000, ["tiff"]), self.work / "review"
+        run_command("predict", f"input={files}", f"out={out}", f"mm_per_px={MM_PER_PX}", "overlays=false")
+        self.show(
+            "Command, tables for another protocol, 10,000 scans",
+            *run_command("tables", f"results={out}", "protocol=ase"),
+        )
+        start = perf_counter()
+        with editor(out, "reader=script") as (_, address), sync_playwright() as playwright:
+            self.show("Editor, until it serves", perf_counter() - start)
+            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            start = perf_counter()
+            page.goto(address)
+            page.wait_for_function("() => /^\\d{5}$/.test(document.querySelector('#name').textContent)")
+            self.show("Editor, until the page shows the first scan", perf_counter() - start)
+            waits_s = []
+            for _ in range(40):
+                sleep(0.3)
+                page.evaluate(AWAIT_THE_NEXT_SCAN)
+                page.keyboard.press("Enter")
+                waits_s.append(page.evaluate("() => window.shown") / 1000)
+            self.show("Editor, from accepting to the next scan, median", np.median(waits_s))
+            self.show("  the longest of 40", max(waits_s))
 
     def published(self):
         """The full-size dilated UNet on the windows that a trained one chooses; weights do not change its time."""
@@ -231,7 +278,7 @@ def until_first_step(*options):
 
 
 if __name__ == "__main__":
-    parts = ["python", "commands", "batch", "published", "training", "study"]
+    parts = ["python", "commands", "batch", "loops", "editor", "published", "training", "study"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", nargs=2, type=Path, default=[])
     parser.add_argument("--standin", type=Path)

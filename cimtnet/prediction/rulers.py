@@ -1,16 +1,17 @@
 """Rulers in a batch: as each scan's scale, or as a check on one scale that is given for all."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from cimtnet.core.errors import CimtError, InputError
-from cimtnet.datasets.panes import Pane
+from cimtnet.datasets.panes import Pane, find_panes
 from cimtnet.datasets.recording import Recording
 from cimtnet.imaging.ruler import Ruler, find_ruler
+from cimtnet.processes import cores, process_pool
 
 _SAMPLED_FILES = 10
 _PLAINLY = 0.05
@@ -32,8 +33,7 @@ def common_ruler(recordings: Sequence[Recording]) -> Ruler | None:
         return None
     picked = np.unique(np.linspace(0, len(recordings) - 1, _SAMPLED_FILES).round().astype(int))
     sample = [recordings[index] for index in picked]
-    with ThreadPoolExecutor(2) as threads:
-        found = [(r, ruler) for r, ruler in zip(sample, threads.map(_ruler_if_relying, sample), strict=True) if ruler]
+    found = _rulers_of(sample)
     for recording, ruler in found[1:]:
         if not ruler.is_like(found[0][1].period_px, _PLAINLY):
             raise InputError(
@@ -50,8 +50,36 @@ def require_common_ruler(pixels: np.ndarray, common: Ruler) -> None:
         )
 
 
+def _rulers_of(sample: Sequence[Recording]) -> list[tuple[Recording, Ruler]]:
+    """A file that crashes its decoder must not end the batch, so the sample is read in other processes."""
+    found = []
+    with (
+        suppress(BrokenProcessPool),
+        process_pool(min(cores(), len(sample)), prepare=_take_on, argument=sample) as pool,
+    ):
+        for recording, ruler in zip(sample, pool.map(_ruler_of_sampled, range(len(sample))), strict=True):
+            if ruler:
+                found.append((recording, ruler))
+    return found
+
+
+_sample: list[Recording] = []
+
+
+def _take_on(sample: Sequence[Recording]) -> None:
+    _sample[:] = sample
+
+
+def _ruler_of_sampled(index: int) -> Ruler | None:
+    return _ruler_if_relying(_sample[index])
+
+
 def _ruler_if_relying(recording: Recording) -> Ruler | None:
+    """Evenly spaced lines of text can pass for ticks, so a screen without a picture has no say."""
     with suppress(CimtError):
-        if recording.only_calibration().source == "mm_per_px" and not (frame := next(recording.open().frames)).fault:
-            return find_ruler(frame.grey)
+        if recording.only_calibration().source == "mm_per_px":
+            image = recording.open()
+            frame = next(image.frames)
+            if not frame.fault and find_panes(image.header, frame.grey):
+                return find_ruler(frame.grey)
     return None

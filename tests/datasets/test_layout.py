@@ -108,7 +108,7 @@ def test_every_problem_is_listed_at_once(own_phantoms):
     (own_phantoms / "images" / "phantom_0004.tiff").write_bytes(b"")
     usable, problems = check_recordings(find_traced_recordings([own_phantoms]), None)
     assert len(usable) == 10
-    expected = ["no calibration", "no numbers", "LI lies below MA", "off the", "damaged"]
+    expected = ["no calibration", "no numbers", "LI lies below MA", "off the", "empty"]
     assert all(words in problem for words, problem in zip(expected, problems.values(), strict=True))
 
 

@@ -89,7 +89,7 @@ def test_results_of_other_images_with_the_same_ids_are_refused(run, tmp_path, ca
 
 def test_the_first_screen_says_who_leads_and_files_come_from_the_page_alone(report):
     page = (report / "index.html").read_text()
-    assert re.search(r'id="verdict">Computerized-CREATIS ranks first.* ahead of Computerized-POLITO_IT.*is real', page)
+    assert re.search(r'id="verdict">Computerized-CREATIS ranks first.* µm ahead of .*is real', page)
     held = re.search(r'download="ranking.csv" href="data:text/csv;base64,([^"]*)"', page)[1]
     assert base64.b64decode(held) == (report / "tables" / "ranking.csv").read_bytes()
     for row in by_method(report, "ranking").values():

@@ -123,7 +123,8 @@ def test_the_scale_comes_from_the_tissue_region_not_the_first_one(tmp_path):
 def test_a_resized_dicom_that_kept_its_region_has_no_scale():
     with pytest.raises(InputError, match="overruns"):
         read_scans(examples.get_path("ybr_color"))
-    assert len(list(read_scans(examples.get_path("ybr_color"), 0.1))) == 30
+    with pytest.raises(InputError, match="manifest"):
+        list(read_scans(examples.get_path("ybr_color"), 0.1))
 
 
 def test_a_calibration_for_all_files_may_not_contradict_the_header(tmp_path):

@@ -44,7 +44,7 @@ def test_text_and_a_photograph_are_refused(model):
         cv2.putText(page, "Carotid duplex report, page 1 of 2", (10, y), cv2.FONT_HERSHEY_SIMPLEX, 1.1, 255, 2)
     photograph = np.asarray(Image.open(matplotlib.cbook.get_sample_data("grace_hopper.jpg")))
     for pixels in (page, 255 - page, photograph):
-        with pytest.raises(WallNotFoundError):
+        with pytest.raises((WallNotFoundError, cimtnet.InputError)):
             model.measure(read_scan(pixels, 0.06))
 
 

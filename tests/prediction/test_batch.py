@@ -113,7 +113,7 @@ def test_a_killed_batch_resumes_to_the_same_table(phantoms, tmp_path):
     options = ("mm_per_px=0.07", "overlays=false")
     killed = tmp_path / "killed"
     with subprocess.Popen(command("predict", f"input={scans}", f"out={killed}", *options)) as process:
-        while process.poll() is None and not (killed / "contours").exists():
+        while process.poll() is None and len(list(killed.glob("contours/*"))) < 50:
             time.sleep(0.005)
         process.kill()
     assert not (killed / "measurements.csv").exists()

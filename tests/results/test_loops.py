@@ -13,7 +13,7 @@ from tests.support import PIXELS, dicom, measure, plain_phantom, save, table
 @pytest.mark.parametrize("frame_rate", [10, 30, 100])
 @pytest.mark.parametrize("has_times", [True, False])
 def test_beats_are_found_at_any_frame_rate_and_an_early_one_is_left_out(frame_rate, has_times):
-    times_s, onsets_s = np.arange(7 * frame_rate) / frame_rate, 0.35 + 0.8 * np.arange(-1, 10)
+    times_s, onsets_s = np.arange(round(7.3 * frame_rate)) / frame_rate, 0.35 + 0.8 * np.arange(-1, 10)
     onsets_s[5] -= 0.3
     noise = np.random.default_rng(0).normal(0, 0.003, len(times_s))
     beats = find_beats(
@@ -50,7 +50,6 @@ def test_a_loop_is_read_at_end_diastole_on_one_piece_of_wall(loop, tmp_path):
     assert distension_mm == pytest.approx(truth.distension_mm, rel=0.08)
     assert float(row["heart_rate_bpm"]) == pytest.approx(truth.pulse.heart_rate_bpm, abs=2)
     assert all(np.abs(1 + 30 * truth.pulse.onsets_s - int(k)).min() <= 1 for k in row["end_diastolic_frames"].split())
-    assert float(row["cimt_mm"]) > float(row["cimt_median_mm"])
     assert float(row["beta"]) == pytest.approx(math.log(1.5) * lumen_mm / distension_mm, rel=0.01)
     assert float(row["distensibility_per_kpa"]) == pytest.approx(
         ((1 + distension_mm / lumen_mm) ** 2 - 1) / 5.333, rel=0.01

@@ -154,6 +154,6 @@ def training_curves(histories: Mapping[str, pd.DataFrame], column: str, label: s
         return ""
 
     figure = _panels(histories, draw, "Epoch", label)
-    lines = {line.get_label(): line for axes in figure.axes for line in axes.lines}
-    figure.legend(lines.values(), lines, loc="upper left", ncols=3, frameon=False, fontsize=7, handlelength=1)
+    lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
+    figure.legend([*lines.values()], [*lines], loc="upper left", ncols=3, frameon=False, fontsize=7, handlelength=1)
     return figure

@@ -213,7 +213,8 @@ def by_group(methods: Methods, groups: pd.Series, name: str, label: str) -> list
         small = [group for group, sample in samples.items() if len(sample) < statistics.MIN_GROUP]
         p = statistics.kruskal_p([sample for group, sample in samples.items() if group not in small])
         tests.append({"Method": method, "Kruskal-Wallis p": PValue(p), "Too small to test": ", ".join(small)})
-    note = f"Each patient's mean absolute bias, on the global common support. A group needs {statistics.MIN_GROUP} patients."
+    note = "Each patient's mean absolute bias, on the global common support. "
+    note += f"A group needs {statistics.MIN_GROUP} patients."
     return [
         Table(f"{name}_tests", f"Does {label} matter?", note, tests),
         Table(name, f"Scores by {label}", "", scores, folded=True),

@@ -24,6 +24,7 @@ MAX_UNCERTAINTY_MM = 0.07
 _LOW_CONFIDENCE = 0.97
 _LOCATED, _NEAR_CONFIDENCE = 0.2, 0.5
 _GAP_COLUMNS = 4
+_FADED_BY = 0.1
 
 
 class Ribbon(LearnedMethod):
@@ -72,8 +73,11 @@ class Ribbon(LearnedMethod):
         located = np.interp(x, ridge.line.x, ridge.presence) > _LOCATED
         usable = longest_run(ma_mm > li_mm + FAR_STRIP.row_mm)
         sure = ((confidence >= self.min_confidence) & located)[usable]
-        kept = x[usable][longest_run(sure, bridge=_GAP_COLUMNS)]
+        stretch = longest_run(sure, bridge=_GAP_COLUMNS)
+        kept = x[usable][stretch]
         if len(kept):
+            if self.is_reader_free:
+                kept = kept[_without_faded_ends(confidence[usable][stretch])]
             left = max(kept[0] - columns.step_px / 2, limits.start)
             right = min(kept[-1] + columns.step_px / 2, limits.stop)
             kept = np.arange(math.ceil(left), math.ceil(right), dtype=float)
@@ -96,6 +100,12 @@ class Ribbon(LearnedMethod):
         if len(x[kept]) * NEAR_STRIP.column_mm < MIN_STRETCH_MM:
             return None
         return Contour(x[kept], (middle_px + li_mm / scan.spacing.y_mm)[kept])
+
+
+def _without_faded_ends(confidence: np.ndarray) -> slice:
+    """Where a clear wall fades out, a change as slight as JPEG's would decide how far the tracing goes on."""
+    clear = np.flatnonzero(confidence >= np.median(confidence) - _FADED_BY)
+    return slice(clear[0], clear[-1] + 1)
 
 
 def _before_the_bulb(columns: slice, bulb: Bulb | None) -> slice:

@@ -20,7 +20,7 @@ MAY_BE_UPSIDE_DOWN = "may be upside down"
 _RIDGE_PROBABILITY = 0.02
 _COURSE_MM = 1.5
 _FEWEST_ROWS = 96  # a zoom is padded with black, as in training
-_SURELY, _REFUSED_ABOVE, _DOUBTED_ABOVE = 0.9, 0.6, 0.25
+_SURELY, _DOUBTED_ABOVE = 0.9, 0.25
 _NARROWEST_LUMEN_MM = 1.5
 _RIVAL_NEAR_WALL = 0.3  # of two, the lower one bounds the lumen
 _SHORTEST_BULB_COLUMNS, _BULB_BEYOND_WALL_COLUMNS = 3, 4
@@ -74,7 +74,7 @@ class Overview:
         """Refuses a wrong view, and says which it is."""
         if self.cross_section > _SURELY:
             raise WallNotFoundError("this is a cross-section; the image should show the artery lengthwise")
-        if self.upside_down > _REFUSED_ABOVE:
+        if self.upside_down > _SURELY:
             raise WallNotFoundError("the image appears to be upside down; export it with the probe at the top")
         if not (ridge := self._ridge(self.far * self.grid.inside(self.scan.window(region)))):
             raise WallNotFoundError("no artery is visible; the image should show its far wall lengthwise")
