@@ -24,7 +24,7 @@ CALEX_MM_PER_PX = 0.0787
 
 
 def measured(method, scan):
-    return attempt(method, "", scan).measurement
+    return attempt(method, "", scan).measure()
 
 
 def mean_mm(method, scan):

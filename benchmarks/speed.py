@@ -52,6 +52,10 @@ def scans(size, count=20):
         yield Scan(screen, Spacing(SIZES[size], SIZES[size]))
 
 
+def measured(method, scan, region=None):
+    return attempt(method, "", scan, region).measure()
+
+
 def write_files(folder, count, suffixes, broken_every=0):
     """Twenty scans in each format, linked over and over."""
     folder.mkdir()
@@ -94,11 +98,11 @@ class Benchmark:
                 method = cimtnet.load(model, **({"folds": [0]} if model in self.runs else {}))
                 some = inputs[:3] if model in self.runs else inputs
                 self.show(
-                    f"Python, {method.name}, {size[0]}x{size[1]}", median_seconds(partial(attempt, method, ""), some)
+                    f"Python, {method.name}, {size[0]}x{size[1]}", median_seconds(partial(measured, method), some)
                 )
         foam, default = cimtnet.load("foam"), cimtnet.load("default")
         limited = [(scan, default.trace(scan).limits) for scan in scans((768, 576))]
-        self.show("Python, foam given limits, 768x576", median_seconds(lambda pair: attempt(foam, "", *pair), limited))
+        self.show("Python, foam given limits, 768x576", median_seconds(lambda pair: measured(foam, *pair), limited))
 
     def commands(self):
         """The whole process."""

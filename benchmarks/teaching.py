@@ -46,7 +46,7 @@ def correct(address, name, truth, rng):
 
 
 def show(name, method, phantoms):
-    results = [attempt(method, "", phantom.scan).measurement for phantom in phantoms]
+    results = [attempt(method, "", phantom.scan).measure() for phantom in phantoms]
     scores = [r and score(r.wall, p.truth, p.scan.spacing) for r, p in zip(results, phantoms, strict=True)]
     errors_um = [scored.abs_bias_um for scored in scores if scored and scored.found]
     print(f"{name}: found {len(errors_um)} of {len(phantoms)}, CIMT absolute error {np.mean(errors_um):.0f} µm")

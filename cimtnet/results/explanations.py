@@ -6,7 +6,7 @@ from cimtnet.results.record import Row
 
 _LOW_MM, _HIGH_MM = measurement.CAROTID_LUMEN_MM
 _EXPLANATIONS = {
-    measurement.PLAQUE: "The wall is up to {plaque_max_mm} mm thick in one place, well above the wall around it.",
+    measurement.PLAQUE: "The wall is up to {plaque_max_mm} mm thick: over 1.5 mm, or well above the wall around it.",
     measurement.NO_SEGMENT: "{length_mm} mm of wall are traced, and no 10 mm of that meet the protocol.",
     measurement.COARSE: f"A pixel is over {measurement.COARSE_MM_PER_PX} mm deep, so the wall spans only a few.",
     measurement.TOO_THIN: "At {whole_mm} mm, both lines probably lie on one echo.",
