@@ -4,7 +4,6 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from threading import Thread
 from typing import Any
@@ -13,6 +12,7 @@ import cv2
 
 # Forking, where it is safe, spares each worker the imports.
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+_shared: list[Any] = []  # in each worker
 
 
 def cores() -> int:
@@ -33,17 +33,18 @@ def _leave_with_parent() -> None:
     Thread(target=watch, daemon=True).start()
 
 
-def process_pool(
-    workers: int, *, fresh: bool = False, prepare: Callable[[Any], None] | None = None, argument: Any = None
-) -> ProcessPoolExecutor:
-    """Workers that use CUDA must be `fresh`. Each starts with `prepare(argument)`."""
+def process_pool(workers: int, *, fresh: bool = False, shared: Any = None) -> ProcessPoolExecutor:
+    """Workers that use CUDA must be `fresh`. Each is handed `shared` once, and finds it in `shared_by_pool()`."""
     context = multiprocessing.get_context("spawn" if fresh else START_METHOD)
-    return ProcessPoolExecutor(workers, context, _start_worker, (prepare, argument))
+    return ProcessPoolExecutor(workers, context, _start_worker, (shared,))
 
 
-def _start_worker(prepare: Callable[[Any], None] | None, argument: Any) -> None:
+def shared_by_pool() -> Any:
+    return _shared[0]
+
+
+def _start_worker(shared: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     cv2.setNumThreads(0)
     _leave_with_parent()
-    if prepare:
-        prepare(argument)
+    _shared[:] = [shared]

@@ -12,7 +12,7 @@ mm_per_px=   the calibration of files that have none of their own
 ruler_mm=    instead, read each scan's scale from its ruler, whose neighbouring ticks are this far apart
 region=      [left,right] or [left,right,top,bottom] in pixels, or reference (with reference=SOURCE)
 contours=    tracings to measure: corrected -LI.txt and -MA.txt files, masks, or a COCO or CVAT file
-protocol=    which wall counts: mannheim (default), ase or whole
+protocol=    which wall counts: mannheim, ase or whole; by default that of `out`, or else mannheim
 reader=      answer in the habit of one of the readers whom the model learnt from
 folds=       use these folds of a run for every scan, as [0,2]
 method.KEY=  change one of the method's parameters
@@ -84,6 +84,12 @@ def run(arguments: Sequence[str]) -> int:
         print(
             f"{len(done.spared)} files in {options['out']} were changed by someone, such as {done.spared[0]}. They are "
             "kept, and the tables do not show them; measure changed contours with contours=... and another `out`.",
+            file=sys.stderr,
+        )
+    if done.changed_convention:
+        print(
+            f"{options['out']} held results of cimtnet 0.1.0, whose tables are kept in format-1/. Every scan was "
+            "measured again, about 0.14 mm thicker; reader=cyprus overwrite=true goes back to the old convention.",
             file=sys.stderr,
         )
     notes = {"from contours": done.imported, "stray files skipped": done.stray, "files were done before": done.resumed}

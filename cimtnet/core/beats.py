@@ -18,7 +18,7 @@ _IRREGULAR = 0.2
 class Beat:
     """Frames are indices. `foot` is where the upstroke begins, between frames.
 
-    A `regular` beat follows a pause of the usual length. A `whole` one has lost no frame up to its peak.
+    A `regular` beat follows a pause of the usual length. A `whole` one has lost no frame around its upstroke.
     """
 
     end_diastole: int
@@ -52,7 +52,7 @@ def find_beats(lumen_mm: np.ndarray, times_s: np.ndarray | None, r_waves: Sequen
         peak = start + int(curve[start : start + round(_SYSTOLE * period) + 2].argmax())
         if start < peak < len(curve) - 1 and (start > 0 or r_waves):
             regular = abs(pause - usual) <= max(_IRREGULAR * usual, 1.5)
-            whole = known[start : peak + 2].all()
+            whole = known[max(start - 1, 0) : peak + 2].all()
             beats.append(Beat(start, foot, float(curve[peak] - curve[start]), bool(regular), bool(whole)))
     return beats if beats and np.median([beat.distension_mm for beat in beats]) >= _LEAST_DISTENSION_MM else []
 

@@ -1,4 +1,4 @@
-"""The one interface that evaluation, training, prediction and the report know."""
+"""The one interface through which training, prediction and the editor use a method."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace

@@ -1,1 +1,1 @@
-"""The CUBS layout, folds and phantoms."""
+"""Where scans, their scales and their tracings come from: folders, manifests, data sets, reviews and phantoms."""

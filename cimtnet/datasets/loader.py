@@ -43,6 +43,8 @@ def find_recordings(path: Path, mm_per_px: MmPerPx = None) -> Found:
     else:
         found = Found([recording_of(path)])
     if not found.recordings:
+        if path.is_file():
+            raise InputError(f"{path}: it has no rows below its header; add a row for each scan")
         raise InputError(f"{path}: no scans here; cimtnet reads DICOM, pictures such as TIFF or PNG, and video")
     option = as_spacing(mm_per_px)
     for recording in found.recordings:

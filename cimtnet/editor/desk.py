@@ -26,7 +26,7 @@ from cimtnet.results.folder import ResultsFolder
 from cimtnet.results.packing import pack_review, unpack, unpack_review
 from cimtnet.results.rebuilding import protocol_of, result_of
 from cimtnet.results.record import Entry
-from cimtnet.results.reviews import WHOLE_LOOP, Review, basis_of, in_force, latest_reviews
+from cimtnet.results.reviews import ACCEPTED, WHOLE_LOOP, Review, basis_of, in_force, latest_reviews
 from cimtnet.results.scans import ScanResult
 
 
@@ -165,7 +165,7 @@ class Desk:
         if isinstance(action, requests.Decide):
             own = current.tracing if current else None
             has_lines = own or any(made.tracing for made in judged) or any(r.tracing for r in seen.reviews)
-            if action.kind == "accepted" and not has_lines:
+            if action.kind == ACCEPTED and not has_lines:
                 raise InputError("there is nothing to accept; trace the wall, or reject the scan")
             return replace(review, tracing=own, decision=action.kind, note=action.note)
         shown = current.tracing if current and current.tracing else judged[0].tracing

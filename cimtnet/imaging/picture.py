@@ -1,6 +1,6 @@
 """Finding the B-mode picture, or the panes of a split screen, among a scanner's text, banners and spectra.
 
-It works on every fourth pixel, so that it costs a batch little.
+It works on a coarse grid of the pixels, so that it costs a batch little.
 """
 
 from itertools import pairwise

@@ -13,7 +13,7 @@ from cimtnet.imaging.peaks import refine_peaks
 from cimtnet.imaging.straighten import straighten_averaged
 
 _COLUMN_MM, _SAMPLES_A_COLUMN = 1.0, 4
-_INTO_LUMEN_MM, _INTO_ADVENTITIA_MM, _SEARCHED_MM = 0.4, 0.6, 1.0
+_INTO_LUMEN_MM, _INTO_ADVENTITIA_MM, _SEARCHED_MM = 0.4, 0.3, 1.0
 _LEAST_MATCH, _RENEWAL = 0.55, 0.15
 
 

@@ -11,6 +11,7 @@ from cimtnet.io.text import read_text
 
 INTERFACES = ("LI", "MA")
 _STARTS_WITH_NUMBER = re.compile(r"[\s,;|]*([-+]?\.?\d[-+\d.,eE]*|nan)([\s,;|]|$)", re.IGNORECASE)
+_IS_HALF_A_POINT = re.compile(r"[^\s,;|]*[\s,;|]+-?\d+[.,]\d+[\s,;|]*|[^\s,;|]*[,;|\t]\s*-?\d+[\s,;|]*")
 
 
 def read_contour(path: Path) -> Contour | None:
@@ -27,6 +28,8 @@ def read_contour(path: Path) -> Contour | None:
                 return None
             raise ValueError(f"it holds {points.shape[0]} lines of {points.shape[1]} numbers")
         x, y = points.T if points.shape[1] == 2 else points
+        if np.isinf(points).any():
+            raise ValueError("it holds an infinite value")
         known = np.isfinite(x + y)
         if ((x == 0) & (y == 0)).any():
             raise InputError("it holds the point 0 0, which is a filler and no pixel")
@@ -43,6 +46,8 @@ def _read_numbers(text: str) -> np.ndarray:
         raise ValueError("it holds no numbers")
     if first and re.fullmatch(r"\W*y\W+x\W*", lines[first - 1], re.IGNORECASE):
         raise ValueError("its header puts y before x")
+    if first and _IS_HALF_A_POINT.fullmatch(lines[first - 1]):
+        raise ValueError(f"line {first}, {lines[first - 1]!r}, is neither a header nor a point")
     body = "\n".join(lines[first:])
     # A comma between digits is a decimal mark only where something else separates the numbers.
     if "," in body and "." not in body and re.search(r"\d( *[;|\t]| )[ \t]*[-\d]|\d, +\d+,\d", body):

@@ -41,6 +41,11 @@ def column_key(name: str) -> str:
     return _SPELLINGS.get(key, key)
 
 
+def label_key(cell: str) -> str:
+    """A patient, visit or group without differences of letter case, or the `.0` that a spreadsheet adds."""
+    return re.sub(r"^(\d+)[.,]0$", r"\1", cell.casefold())
+
+
 def filled_cells(row: Mapping[str, str]) -> dict[str, str]:
     """By `column_key`."""
     return {column_key(name): cell for name, cell in row.items() if cell.lower() not in MISSING}
@@ -56,7 +61,8 @@ def read_table(path: Path, key: str, known: Collection[str] = ()) -> list[dict[s
     header = [column_key(name) if column_key(name) in (key, *known) else name for name in typed]
     for name, count in Counter(map(column_key, filter(None, header))).items():
         if count > 1:
-            raise InputError(f"{path}: the column {name!r} stands twice; keep one")
+            spellings = " and ".join(repr(each) for each in typed if column_key(each) == name)
+            raise InputError(f"{path}: the column {name!r} stands twice, as {spellings}; keep one")
     rows = []
     for number, cells in lines:
         if any(cells[len(header) :]):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -25,12 +24,14 @@ from cimtnet.prediction.rulers import common_ruler
 from cimtnet.prediction.tracing import NoMethod
 from cimtnet.prediction.workers import measure_files
 from cimtnet.processes import cores
+from cimtnet.results import format_1
 from cimtnet.results.attempt import IMPORTED
 from cimtnet.results.folder import ResultsFolder, Update, path_from
 from cimtnet.results.frame_files import Extras
 from cimtnet.results.frames import FLAGGED, OK, REFUSED
-from cimtnet.results.layout import is_results_folder
+from cimtnet.results.layout import is_results_folder, read_header
 from cimtnet.results.reading import read_record
+from cimtnet.results.rebuilding import protocol_of
 from cimtnet.runs.run import Run
 
 _GPU_WORKERS = 2
@@ -44,6 +45,7 @@ class BatchSummary:
 
     `imported` frames are measured from `contours`. `spared` are files that a person changed, left as they are.
     `refused_scans` counts still images and whole loops, and not the frames that a measured loop dropped.
+    `changed_convention` says that the folder held results of the shipped model of 0.1.0, which read thinner.
     """
 
     ok: int
@@ -55,6 +57,7 @@ class BatchSummary:
     imported: int
     spared: list[str]
     refused_scans: int
+    changed_convention: bool
 
 
 def predict(
@@ -67,7 +70,7 @@ def predict(
     region: Region | str | None = None,
     reference: str | None = None,
     contours: str | Path | None = None,
-    protocol: str = MANNHEIM.name,
+    protocol: str | None = None,
     reader: str | None = None,
     folds: Sequence[int] | None = None,
     parameters: Mapping[str, Any] | None = None,
@@ -84,6 +87,7 @@ def predict(
     recordings, folder = found.recordings, Path(out).expanduser()
     given = open_tracings(Path(contours).expanduser()) if contours else None
     _check(folder, region, reference, given, recordings)
+    protocol = protocol or (protocol_of(folder) if is_results_folder(folder) and not overwrite else MANNHEIM).name
     if protocol not in PROTOCOLS:
         raise InputError(f"there is no protocol {protocol!r}; choose from {', '.join(PROTOCOLS)}")
     if ruler_mm and mm_per_px:
@@ -125,16 +129,24 @@ def predict(
         results = opened.enter_context(ResultsFolder.open(folder))
         ids = {recording.id for recording in recordings}
         same = require_same_batch(results, job.model, options, ids, is_default=model == "default", overwrite=overwrite)
+        changed_convention = read_header(folder).get("model") == format_1.DEFAULT_MODEL and model == "default"
         results.begin(job.model, options, afresh=not same)
         earlier = Earlier(results, origin, same_batch=same)
         updates = opened.enter_context(closing(measure_files(job, method.name, recordings, earlier.known, workers)))
         resumed = _store(results, updates, len(recordings))
         results.keep_only(ids)
         totals = results.finish()
-    counts, imported = totals.statuses, totals.methods[IMPORTED] if loading else 0
-    summary = partial(BatchSummary, counts[OK], counts[FLAGGED], counts[REFUSED], len(found.stray))
-    return summary(
-        resumed + earlier.from_format_1, totals.refusals, imported, sorted(results.files.spared), totals.refused_scans
+    return BatchSummary(
+        ok=totals.statuses[OK],
+        flagged=totals.statuses[FLAGGED],
+        refused=totals.statuses[REFUSED],
+        stray=len(found.stray),
+        resumed=resumed + earlier.from_format_1,
+        refusals=totals.refusals,
+        imported=totals.methods[IMPORTED] if loading else 0,
+        spared=sorted(results.files.spared),
+        refused_scans=totals.refused_scans,
+        changed_convention=changed_convention and not reader,
     )
 
 

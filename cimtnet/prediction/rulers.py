@@ -11,7 +11,7 @@ from cimtnet.core.errors import CimtError, InputError
 from cimtnet.datasets.panes import Pane, find_panes
 from cimtnet.datasets.recording import Recording
 from cimtnet.imaging.ruler import Ruler, find_ruler
-from cimtnet.processes import cores, process_pool
+from cimtnet.processes import cores, process_pool, shared_by_pool
 
 _SAMPLED_FILES = 10
 _PLAINLY = 0.05
@@ -55,27 +55,17 @@ def _rulers_of(sample: Sequence[Recording]) -> list[tuple[Recording, Ruler]]:
     found = []
     with (
         suppress(BrokenProcessPool),
-        process_pool(min(cores(), len(sample)), prepare=_take_on, argument=sample) as pool,
+        process_pool(min(cores(), len(sample)), shared=sample) as pool,
     ):
-        for recording, ruler in zip(sample, pool.map(_ruler_of_sampled, range(len(sample))), strict=True):
+        for recording, ruler in zip(sample, pool.map(_ruler_if_relying, range(len(sample))), strict=True):
             if ruler:
                 found.append((recording, ruler))
     return found
 
 
-_sample: list[Recording] = []
-
-
-def _take_on(sample: Sequence[Recording]) -> None:
-    _sample[:] = sample
-
-
-def _ruler_of_sampled(index: int) -> Ruler | None:
-    return _ruler_if_relying(_sample[index])
-
-
-def _ruler_if_relying(recording: Recording) -> Ruler | None:
+def _ruler_if_relying(index: int) -> Ruler | None:
     """Evenly spaced lines of text can pass for ticks, so a screen without a picture has no say."""
+    recording: Recording = shared_by_pool()[index]
     with suppress(CimtError):
         if recording.only_calibration().source == "mm_per_px":
             image = recording.open()

@@ -14,7 +14,7 @@ from cimtnet.prediction.measure_file import Known, measure_file, refuse_file
 from cimtnet.prediction.models import load
 from cimtnet.prediction.tracing import NoMethod
 from cimtnet.prediction.view_check import ViewCheck
-from cimtnet.processes import process_pool
+from cimtnet.processes import process_pool, shared_by_pool
 from cimtnet.results.folder import Update
 
 _MAX_CHUNK = 8
@@ -36,9 +36,6 @@ class _Worker:
     @cached_property
     def view_check(self) -> ViewCheck | None:
         return ViewCheck() if self.job.checks_the_view else None
-
-
-_worker: list[_Worker] = []
 
 
 def measure_files(
@@ -71,7 +68,7 @@ def _in_order(
     worker: _Worker, positions: Sequence[int], known: Callable[[Recording], Known], workers: int, size: int
 ) -> Iterator[Update]:
     uses_torch = bool(worker.job.loading and worker.job.loading["device"] != "cpu")
-    with process_pool(workers, fresh=uses_torch, prepare=_take_on, argument=worker) as pool:
+    with process_pool(workers, fresh=uses_torch, shared=worker) as pool:
         waiting: deque[Future[list[Update]]] = deque()
         try:
             for start in range(0, len(positions), size):
@@ -85,12 +82,8 @@ def _in_order(
             pool.shutdown(cancel_futures=True)
 
 
-def _take_on(worker: _Worker) -> None:
-    _worker[:] = [worker]
-
-
 def _measure_chunk(chunk: dict[int, Known]) -> list[Update]:
-    (worker,) = _worker
+    worker: _Worker = shared_by_pool()
     return [
         measure_file(worker.method, worker.view_check, worker.job, k, worker.recordings[k], known)
         for k, known in chunk.items()

@@ -13,6 +13,7 @@ _EXPLANATIONS = {
     measurement.DOUBTFUL_SCALE: f"The lumen is not the {_LOW_MM} to {_HIGH_MM} mm of a carotid, so check the scale.",
     "uncertain": "The model expects to be off by about {uncertainty_mm} mm, as the lines are not clear.",
     "low confidence": "The model is not sure of its lines.",
+    "may have plaque": "Beyond the end of the tracing, the wall seems to thicken. Draw the lines out if so.",
     "may be upside down": "The picture looks somewhat as if the probe were at the bottom.",
     "may be another wall": "The shipped model sees the far wall elsewhere.",
     loops.NO_BEATS: "The diameter shows no pulse, so this is the median of the frames and not end-diastole.",

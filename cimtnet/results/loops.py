@@ -23,6 +23,8 @@ COLUMNS = (
 )
 NO_BEATS, MANY_DROPPED, DISAGREE = "no heartbeat found", "many frames dropped", "frames disagree"
 _MOST_DROPPED_SHARE, _MOST_APART_MM = 1 / 3, 0.2
+# The wall is thickest at end-diastole, so a reading this far under the loop's median is a slip.
+_MOST_THINNER_MM = 0.08
 # With this many frames a beat, the one before end-diastole shows the same wall, and halves the noise.
 _DENSE_FRAMES_A_BEAT = 18
 
@@ -77,10 +79,11 @@ class LoopResult:
         counted = [measured for beat in self.readings for measured in beat]
         votes = Counter(flag for measured in counted for flag in measured.flags)
         means = [measured.cimt_mean_mm for measured in self.kept]
+        too_thin = fmean(measured.cimt_mean_mm for measured in counted) < median(means) - _MOST_THINNER_MM
         own = {
             NO_BEATS: not self.end_diastolic,
             MANY_DROPPED: len(self.kept) < (1 - _MOST_DROPPED_SHARE) * len(self.frames),
-            DISAGREE: np.abs(np.subtract(means, median(means))).max() > _MOST_APART_MM,
+            DISAGREE: too_thin or np.abs(np.subtract(means, median(means))).max() > _MOST_APART_MM,
         }
         return [flag for flag, count in votes.items() if 2 * count >= len(counted)] + [f for f in own if own[f]]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from cimtnet.io.tables import filled_cells
+from cimtnet.io.tables import filled_cells, label_key
 from cimtnet.results.frames import DIGITS
 from cimtnet.results.record import Row
 
@@ -92,7 +92,7 @@ class Participants:
     def add(self, columns: Mapping[str, str], scan: Row) -> None:
         cells = filled_cells(columns)
         patient, name = cells.get("patient", ""), cells.get("visit", "") if "patient" in cells else ""
-        visit = self._visits.setdefault((patient.casefold(), name.casefold()), Visit(patient, name))
+        visit = self._visits.setdefault((label_key(patient), label_key(name)), Visit(patient, name))
         typed = cells.get("side", "")
         side = next((side for side, spellings in _SIDES.items() if spellings.fullmatch(typed.casefold())), typed)
         why_not = self._why_not(scan) if patient else "no patient is given"

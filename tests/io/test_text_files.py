@@ -39,7 +39,17 @@ def test_an_empty_profile_is_unprocessed(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["words", "1 2 3\n4 5 6\n7 8 9", "1 2\n3\n4 5", "1 2", "5 9\n9 9\n0 0", "y x\n1 2\n3 4\n5 6"]
+    "text",
+    [
+        "words",
+        "1 2 3\n4 5 6\n7 8 9",
+        "1 2\n3\n4 5",
+        "1 2",
+        "5 9\n9 9\n0 0",
+        "y x\n1 2\n3 4\n5 6",
+        "NA,7\n2,7\n3,8\n4,9",
+        "1 2\n3 inf\n5 6",
+    ],
 )
 def test_a_bad_profile_is_named(tmp_path, text):
     (path := tmp_path / "a-LI.txt").write_text(text)

@@ -105,3 +105,10 @@ def test_no_method_measures_a_wrong_view(tmp_path, method):
     _, rows = support.measure(tmp_path, tmp_path / "out", "mm_per_px=0.07", f"model={method}")
     assert sum(row["status"] != "refused" for row in rows) <= 1
     assert any("cross-section" in row["reason"] for row in rows)
+
+
+def test_a_plaque_seldom_passes_without_a_flag(model):
+    phantoms = [simulate([57, index], plaque=True, thickness_mm=0.7, bulb=False) for index in range(40)]
+    flags = [model.measure(phantom.scan).flags for phantom in phantoms]
+    assert sum(not each for each in flags) <= 2
+    assert any("may have plaque" in each for each in flags)

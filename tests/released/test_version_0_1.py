@@ -1,11 +1,13 @@
 """What version 0.1.0 stored still opens, whole."""
 
+import json
 import tarfile
 from pathlib import Path
 
 import pytest
 
 from cimtnet import predict
+from cimtnet.results import format_1
 from cimtnet.results.reading import read_record
 from cimtnet.runs.run import Run
 from tests.support import cimtnet, move_contour, table
@@ -32,7 +34,7 @@ def means(folder):
 
 @pytest.mark.parametrize("device", ["cpu", "eager"])
 def test_a_run_predicts_what_it_did(device):
-    assert cimtnet("predict", "input=manifest.csv", "model=run", "folds=0", "out=now", f"device={device}") == 1
+    assert cimtnet("predict", "input=manifest.csv", "model=run", "folds=0", "out=now", f"device={device}") == 0
     assert len(means("finished")) >= 4
     assert means("now") == pytest.approx(means("finished"), abs=0.002)
 
@@ -94,3 +96,11 @@ def test_a_rerun_loses_nothing_that_was_there():
     assert set(before.values()) <= set(contents("finished").values())
     predict("manifest.csv", "fresh", "run", folds=[0])
     assert table(Path("finished/measurements.csv")) == table(Path("fresh/measurements.csv"))
+
+
+def test_the_change_of_the_shipped_models_convention_is_announced(capsys):
+    header = json.loads(Path("finished/results.json").read_text())
+    Path("finished/results.json").write_text(json.dumps(header | {"model": format_1.DEFAULT_MODEL}))
+    for announced in (True, False):
+        cimtnet("predict", "input=manifest.csv", "out=finished")
+        assert ("reader=cyprus" in capsys.readouterr().err) == announced

@@ -66,3 +66,16 @@ def test_where_each_protocol_measures(name, from_bulb_mm, has_plaque):
     measured = measure_tracing(Tracing(wall, bulb=Bulb(419, on_left=False)), Spacing(0.06, 0.06), PROTOCOLS[name])
     assert measured.bulb_distance_mm == pytest.approx(from_bulb_mm, abs=0.3)
     assert (measured.segment.max_mm > 1) == has_plaque
+
+
+def test_a_rerun_keeps_the_folders_protocol(tmp_path):
+    picture(tmp_path / "scans" / "a.png", PIXELS)
+    calls = (["protocol=ase"], [], ["overwrite=true"])
+    rows = [measure(tmp_path / "scans", tmp_path / "out", "mm_per_px=0.06", *options)[1][0] for options in calls]
+    assert [row["protocol"] for row in rows] == ["ase", "ase", "mannheim"]
+
+
+def test_a_spreadsheets_decimal_point_does_not_split_a_participant(tmp_path):
+    study(tmp_path, "patient,visit", ("7,1", 0.6), ("7.0,1.0", 0.8))
+    (row,) = table(tmp_path / "out" / "participants.csv")
+    assert row["scans_used"] == "2"

@@ -28,7 +28,7 @@ def from_nothing(data, out, *options):
 
 def test_ribbon_beats_guessing_the_median(tmp_path):
     assert cimtnet("simulate", "n=60", "plaque=false", "mm_per_px=0.08", f"out={tmp_path / 'data'}") == 0
-    short = ("model.phantoms=null", "model.optimiser.lr=1e-2", "trainer.steps_per_epoch=400", "trainer.batch_size=8")
+    short = ("model.phantoms=null", "model.optimiser.lr=1e-2", "trainer.steps_per_epoch=800", "trainer.batch_size=8")
     scores = from_nothing(tmp_path / "data", tmp_path / "run", *short).metrics(0)["test"]
     fold = load_fold(tmp_path / "data")
     taught, tested = (

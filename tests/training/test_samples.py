@@ -77,7 +77,8 @@ def test_every_experiment_lowers_its_loss(cases, experiment):
         losses.append(torch.stack(list(module.losses(batches).values())))
         losses[-1].sum().backward()
         optimiser.step()
-    assert (losses[1] < losses[0]).all()
+    taught = losses[0] != 0  # tracings without a near wall do not teach that stage
+    assert taught.any() and (losses[1] < losses[0])[taught].all()
 
 
 def test_spawned_workers_share_the_phantoms_pixels():

@@ -100,7 +100,7 @@ class Table:
     folded: bool = False
 
     def plain_rows(self) -> list[dict[str, Any]]:
-        """With snake-recording columns, and a column for each number of a cell."""
+        """With snake-case columns, and a column for each number of a cell."""
         return [
             {
                 _column_name(label) + suffix: value

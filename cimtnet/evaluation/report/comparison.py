@@ -18,7 +18,7 @@ from cimtnet.evaluation.report.classes import morphology, snr_classes, wall_to_l
 from cimtnet.evaluation.report.observers import Observer
 from cimtnet.evaluation.scores import Score
 from cimtnet.evaluation.summary import penalised_error_um, score_cells
-from cimtnet.processes import cores, process_pool
+from cimtnet.processes import cores, process_pool, shared_by_pool
 
 # The columns of the paper's Table 3. The first is its measure of choice, `abs_bias_um`.
 VARIANTS = {
@@ -46,7 +46,6 @@ _ABOUT = (
     "seconds",
 )
 _IMAGES_WORTH_A_POOL = 100
-_work: list[Any] = []  # in each worker
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ def compare(recordings: Sequence[Recording], observers: Sequence[Observer], refe
     if len(recordings) < _IMAGES_WORTH_A_POOL:
         scored = [_score_image(recording, observers, reference) for recording in recordings]
     else:
-        with process_pool(cores(), prepare=_take_on, argument=(recordings, observers, reference)) as pool:
+        with process_pool(cores(), shared=(recordings, observers, reference)) as pool:
             scored = list(pool.map(_score_image_number, range(len(recordings)), chunksize=20))
     images = pd.DataFrame([image for image, _ in scored if image])
     rows = pd.DataFrame([row for _, rows in scored for row in rows], columns=[*_ABOUT, *_MEASURES])
@@ -78,12 +77,8 @@ def compare(recordings: Sequence[Recording], observers: Sequence[Observer], refe
     return Comparison(images, rows[rows["against"] == "reference"], rows[rows["against"] == "truth"])
 
 
-def _take_on(work: tuple[Any, ...]) -> None:
-    _work[:] = work
-
-
 def _score_image_number(index: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    recordings, observers, reference = _work
+    recordings, observers, reference = shared_by_pool()
     return _score_image(recordings[index], observers, reference)
 
 

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from cimtnet.core.errors import InputError
 from cimtnet.datasets.recording import Recording
+from cimtnet.datasets.reviewed import REVIEWED
 from cimtnet.evaluation.report import figures, tables
 from cimtnet.evaluation.report.cells import Table
 from cimtnet.evaluation.report.comparison import Comparison, compare
@@ -21,7 +22,7 @@ from cimtnet.evaluation.report.verdict import verdict
 from cimtnet.evaluation.report.worst_cases import worst_cases
 from cimtnet.io.output_folder import OutputFolder
 from cimtnet.io.pages import write_page
-from cimtnet.io.tables import column_key, write_table
+from cimtnet.io.tables import column_key, label_key, write_table
 from cimtnet.runs.run import Run
 
 _USUAL_GROUPS = {"morphology": "morphology", "snr": "SNR class", "center": "centre"}
@@ -69,6 +70,8 @@ def write_report(
     if not predicted:
         raise InputError("the results folders have no image in common; compare those of the same images")
     comparison = compare(predicted, observers, reference)
+    for column in comparison.images.columns.intersection(list(groupings)):
+        comparison.images[column] = _in_one_spelling(comparison.images[column])
     against = " and ".join(comparison.images["reference"].unique())
     methods = tables.by_rank(comparison.scores)
     if not methods:
@@ -196,11 +199,18 @@ def _training_plots(runs: Sequence[Run]) -> list[_Plot]:
     ]
 
 
+def _in_one_spelling(labels: pd.Series) -> pd.Series:
+    """`Pisa` and `pisa` are one group, under the spelling that comes first."""
+    return labels.groupby(labels.astype(str).map(label_key)).transform("first").where(labels.notna())
+
+
 def _notices(comparison: Comparison) -> tuple[str, list[str]]:
     """Whether the data is real, and what no reader should miss."""
     simulated, count = int(comparison.images["simulated"].sum()), len(comparison.images)
     data = "real" if not simulated else "simulated" if simulated == count else "partly simulated"
     notices = [f"Simulated data: {simulated} of the {count} images are simulated."] if simulated else []
+    if (comparison.images["reference"] == REVIEWED).any():
+        notices.append("The reference includes the method's own accepted tracings, which flatters it; see blind mode.")
     for method, seen in comparison.scores[comparison.scores["trained_on"] == "yes"].groupby("method").size().items():
         notices.append(f"{method} was trained on {seen} of these images, so its scores are not out of fold.")
     for method, authors in comparison.scores.groupby("method")["author"]:

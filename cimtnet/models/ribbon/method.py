@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from cimtnet.methods.learned import LearnedMethod, Network
 from cimtnet.models.ribbon.overview import Overview, Ridge
 from cimtnet.models.ribbon.strips import FAR_STRIP, NEAR_STRIP
 
-UNCERTAIN, LOW_CONFIDENCE = "uncertain", "low confidence"
+UNCERTAIN, LOW_CONFIDENCE, MAY_HAVE_PLAQUE = "uncertain", "low confidence", "may have plaque"
 # From the error that the network expects to one that covers degraded scans; `benchmarks.degraded` measures that.
 _ERROR_FACTOR, _ERROR_FLOOR_MM = 0.92, 0.012
 # Twice this is just under 0.15 mm, the error that must not pass without a flag.
@@ -25,6 +26,8 @@ _LOW_CONFIDENCE = 0.97
 _LOCATED, _NEAR_CONFIDENCE = 0.2, 0.5
 _GAP_COLUMNS = 4
 _FADED_BY = 0.1
+# A plaque is often too faint to trace, so the tracing ends at it. Its lines are then guessed, and far apart.
+_GUESSED_CONFIDENCE, _PLAQUE_RISE_MM, _PLAQUE_LENGTH_MM, _SURELY_LOCATED = 0.2, 0.5, 1.5, 0.5
 
 
 class Ribbon(LearnedMethod):
@@ -49,10 +52,10 @@ class Ribbon(LearnedMethod):
         overview = Overview.read(self.networks["locate"], scan, whole_artery=self.is_reader_free)
         ridge = overview.far_wall(region)
         bulb = overview.bulb(ridge)
-        wall, uncertainty_mm = self._trace_far_wall(scan, ridge, _before_the_bulb(scan.window(region)[1], bulb))
-        near_ridge = overview.near_wall(wall.li)
+        far = self._trace_far_wall(scan, ridge, _before_the_bulb(scan.window(region)[1], bulb))
+        near_ridge = overview.near_wall(far.wall.li)
         near = self._trace_near_wall(scan, near_ridge) if near_ridge else None
-        return Tracing(wall, near, bulb, uncertainty_mm, (*overview.doubts, *_doubts(wall, uncertainty_mm)))
+        return replace(far, near=near, bulb=bulb, doubts=(*overview.doubts, *far.doubts))
 
     def follow(self, scan: Scan, region: Region | None, previous: Tracing) -> Tracing:
         """The far wall is where it was, to well within a strip. The near wall is left to be tracked."""
@@ -60,19 +63,19 @@ class Ribbon(LearnedMethod):
             return self.trace_artery(scan, region)
         li, ma, bulb = previous.wall.li, previous.wall.ma, previous.bulb
         ridge = Ridge.along(Contour(li.x, (li.y + ma.y) / 2), FAR_STRIP, scan)
-        wall, uncertainty_mm = self._trace_far_wall(scan, ridge, _before_the_bulb(scan.window(region)[1], bulb))
-        of_the_view = [doubt for doubt in previous.doubts if doubt != UNCERTAIN]
-        return Tracing(wall, None, bulb, uncertainty_mm, (*of_the_view, *_doubts(wall, uncertainty_mm)))
+        far = self._trace_far_wall(scan, ridge, _before_the_bulb(scan.window(region)[1], bulb))
+        of_the_view = [doubt for doubt in previous.doubts if doubt != UNCERTAIN and doubt not in far.doubts]
+        return replace(far, bulb=bulb, doubts=(*of_the_view, *far.doubts))
 
-    def _trace_far_wall(self, scan: Scan, ridge: Ridge, limits: slice) -> tuple[Wall, float | None]:
+    def _trace_far_wall(self, scan: Scan, ridge: Ridge, limits: slice) -> Tracing:
         columns = FAR_STRIP.columns_over(scan, ridge.line.x[0], ridge.line.x[-1])
         x = columns.centres_px
         middle_px = np.interp(x, ridge.line.x, ridge.line.y)
         li_mm, ma_mm, confidence, *errors_mm = self.run("trace", FAR_STRIP.cut(scan, columns, middle_px))
 
-        located = np.interp(x, ridge.line.x, ridge.presence) > _LOCATED
+        presence = np.interp(x, ridge.line.x, ridge.presence)
         usable = longest_run(ma_mm > li_mm + FAR_STRIP.row_mm)
-        sure = ((confidence >= self.min_confidence) & located)[usable]
+        sure = ((confidence >= self.min_confidence) & (presence > _LOCATED))[usable]
         stretch = longest_run(sure, bridge=_GAP_COLUMNS)
         kept = x[usable][stretch]
         if len(kept):
@@ -86,8 +89,18 @@ class Ribbon(LearnedMethod):
         li, ma = (middle_px + depth_mm / scan.spacing.y_mm for depth_mm in (li_mm, ma_mm))
         wall = Wall.from_depths(kept, *(np.interp(kept, x[usable], values[usable]) for values in (li, ma, confidence)))
         if not errors_mm:
-            return wall, None
-        return wall, math.hypot(_ERROR_FACTOR * np.interp(kept, x, errors_mm[0]).mean(), _ERROR_FLOOR_MM)
+            is_unsure = np.interp(kept, x, confidence).mean() < _LOW_CONFIDENCE
+            return Tracing(wall, doubts=(LOW_CONFIDENCE,) if is_unsure else ())
+
+        uncertainty_mm = math.hypot(_ERROR_FACTOR * np.interp(kept, x, errors_mm[0]).mean(), _ERROR_FLOOR_MM)
+        traced = (x >= kept[0]) & (x <= kept[-1])
+        in_view = (x >= limits.start) & (x < limits.stop) & (presence > _SURELY_LOCATED)
+        guessed = in_view & ~traced & (confidence > _GUESSED_CONFIDENCE)
+        doubts = {
+            UNCERTAIN: uncertainty_mm > MAX_UNCERTAINTY_MM,
+            MAY_HAVE_PLAQUE: _rises_beyond_the_tracing(ma_mm - li_mm, traced, guessed),
+        }
+        return Tracing(wall, uncertainty_mm=uncertainty_mm, doubts=tuple(doubt for doubt in doubts if doubts[doubt]))
 
     def _trace_near_wall(self, scan: Scan, ridge: Ridge) -> Contour | None:
         columns = NEAR_STRIP.columns_over(scan, ridge.line.x[0], ridge.line.x[-1])
@@ -116,7 +129,6 @@ def _before_the_bulb(columns: slice, bulb: Bulb | None) -> slice:
     return slice(columns.start, min(columns.stop, math.floor(bulb.start_px)))
 
 
-def _doubts(wall: Wall, uncertainty_mm: float | None) -> list[str]:
-    if uncertainty_mm is not None:
-        return [UNCERTAIN] if uncertainty_mm > MAX_UNCERTAINTY_MM else []
-    return [LOW_CONFIDENCE] if wall.confidence is not None and wall.confidence.mean() < _LOW_CONFIDENCE else []
+def _rises_beyond_the_tracing(thickness_mm: np.ndarray, traced: np.ndarray, guessed: np.ndarray) -> bool:
+    raised = guessed & (thickness_mm > thickness_mm[traced].mean() + _PLAQUE_RISE_MM)
+    return bool(raised[longest_run(raised)].sum() * FAR_STRIP.column_mm >= _PLAQUE_LENGTH_MM)
