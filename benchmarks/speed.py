@@ -139,7 +139,7 @@ class Benchmark:
 
     def loops(self):
         """A short and a long loop through the command, with the default outputs."""
-        for frames in (150, 1500):
+        for frames in (150, 900):
             write_dicom(path := self.work / f"loop{frames}.dcm", simulate_loop(7, frames=frames))
             seconds, memory = run_command("predict", f"input={path}", f"out={self.work / path.stem}")
             self.show(f"Command, default, a frame of a loop of {frames}", seconds / frames, memory)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from cimtnet.imaging.ruler import Ruler, find_ruler
 from cimtnet.processes import cores, process_pool, shared_by_pool
 
 _SAMPLED_FILES = 10
-_PLAINLY = 0.05
+_PLAINLY, _MOST = 0.05, 0.75
 _REMEDY = "so one mm_per_px does not fit all; give ruler_mm=... instead, or each scan's own scale in a manifest"
 
 
@@ -27,20 +28,34 @@ def ruler_of(pixels: np.ndarray, panes: Sequence[Pane], index: int) -> Ruler | N
     return ruler and replace(ruler, column=ruler.column + edges[index])
 
 
+class _Sampled(NamedTuple):
+    typed: str
+    pixels: np.ndarray
+    ruler: Ruler | None
+
+
 def common_ruler(recordings: Sequence[Recording]) -> Ruler | None:
-    """That of the files which rely on `mm_per_px`, from a sample of them. Refuses a batch in which they differ."""
+    """Refuses a batch in which a sample of the files that rely on `mm_per_px` show different rulers.
+
+    Returns the ruler that most of them show in one place, if any: each other file can be held to that at a glance,
+    whereas searching every file would take ten times as long as measuring it.
+    """
     if len(recordings) < 2 or not recordings[0].option:
         return None
     picked = np.unique(np.linspace(0, len(recordings) - 1, _SAMPLED_FILES).round().astype(int))
-    sample = [recordings[index] for index in picked]
-    found = _rulers_of(sample)
-    for recording, ruler in found[1:]:
-        if not ruler.is_like(found[0][1].period_px, _PLAINLY):
+    sample = _read([recordings[index] for index in picked])
+    found = [(each.typed, each.ruler) for each in sample if each.ruler]
+    if not found:
+        return None
+    first_name, first = found[0]
+    for name, ruler in found[1:]:
+        if not ruler.is_like(first.period_px, _PLAINLY):
             raise InputError(
-                f"the ruler's ticks are {found[0][1].period_px:.0f} px apart in {found[0][0].typed} and "
-                f"{ruler.period_px:.0f} px in {recording.typed}, {_REMEDY}"
+                f"the ruler's ticks are {first.period_px:.0f} px apart in {first_name} and "
+                f"{ruler.period_px:.0f} px in {name}, {_REMEDY}"
             )
-    return found[0][1] if found else None
+    shares = ((ruler, np.mean([ruler.shows_in(each.pixels) for each in sample])) for _, ruler in found)
+    return next((ruler for ruler, share in shares if share >= _MOST), None)
 
 
 def require_common_ruler(pixels: np.ndarray, common: Ruler) -> None:
@@ -50,20 +65,16 @@ def require_common_ruler(pixels: np.ndarray, common: Ruler) -> None:
         )
 
 
-def _rulers_of(sample: Sequence[Recording]) -> list[tuple[Recording, Ruler]]:
+def _read(sample: Sequence[Recording]) -> list[_Sampled]:
     """A file that crashes its decoder must not end the batch, so the sample is read in other processes."""
-    found = []
-    with (
-        suppress(BrokenProcessPool),
-        process_pool(min(cores(), len(sample)), shared=sample) as pool,
-    ):
-        for recording, ruler in zip(sample, pool.map(_ruler_if_relying, range(len(sample))), strict=True):
-            if ruler:
-                found.append((recording, ruler))
-    return found
+    read: list[_Sampled] = []
+    with suppress(BrokenProcessPool), process_pool(min(cores(), len(sample)), shared=sample) as pool:
+        for sampled in pool.map(_read_if_relying, range(len(sample))):
+            read += [sampled] if sampled else []
+    return read
 
 
-def _ruler_if_relying(index: int) -> Ruler | None:
+def _read_if_relying(index: int) -> _Sampled | None:
     """Evenly spaced lines of text can pass for ticks, so a screen without a picture has no say."""
     recording: Recording = shared_by_pool()[index]
     with suppress(CimtError):
@@ -71,5 +82,5 @@ def _ruler_if_relying(index: int) -> Ruler | None:
             image = recording.open()
             frame = next(image.frames)
             if not frame.fault and find_panes(image.header, frame.grey):
-                return find_ruler(frame.grey)
+                return _Sampled(recording.typed, frame.grey, find_ruler(frame.grey))
     return None

@@ -4,6 +4,7 @@ import torch
 
 from cimtnet import InputError
 from cimtnet.io.conf import read_conf
+from cimtnet.models.ribbon.strips import NEAR_STRIP
 from cimtnet.networks.building import rebuild_networks
 from cimtnet.networks.export import export_onnx
 from cimtnet.networks.onnx_runner import OnnxNetwork
@@ -36,8 +37,8 @@ def test_the_dense_unet_has_channel_attention_only():
     ],
 )
 def test_the_export_agrees_with_torch_at_another_size(tmp_path, name, changes):
-    image = np.random.default_rng(0).random((2, 1, 96, 64), dtype=np.float32)
-    for network in networks(name, **changes).values():
+    for stage, network in networks(name, **changes).items():
+        image = np.random.default_rng(0).random((2, 1, NEAR_STRIP.rows if stage == "near" else 96, 64), np.float32)
         export_onnx(network, image[0] if "mit_b0" in changes.values() else image[0, :, :, :32], tmp_path / "n.onnx")
         assert OnnxNetwork(tmp_path / "n.onnx", 1)(image) == pytest.approx(TorchNetwork(network)(image), abs=1e-4)
 

@@ -36,7 +36,7 @@ def means(folder):
 def test_a_run_predicts_what_it_did(device):
     assert cimtnet("predict", "input=manifest.csv", "model=run", "folds=0", "out=now", f"device={device}") == 0
     assert len(means("finished")) >= 4
-    assert means("now") == pytest.approx(means("finished"), abs=0.002)
+    assert means("now") == pytest.approx(means("finished"), abs=0.004)  # the text around a picture is blanked now
 
 
 def test_a_run_ranks_reports_and_exports():
