@@ -164,7 +164,7 @@ class Benchmark:
             for _ in range(40):
                 sleep(0.3)
                 page.evaluate(AWAIT_THE_NEXT_SCAN)
-                page.keyboard.press("Enter")
+                page.keyboard.press("a")
                 waits_s.append(page.evaluate("() => window.shown") / 1000)
             self.show("Editor, from accepting to the next scan, median", np.median(waits_s))
             self.show("  the longest of 40", max(waits_s))
