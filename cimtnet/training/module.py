@@ -55,6 +55,9 @@ class WallModule(LightningModule):
 
     def on_validation_epoch_start(self) -> None:
         """The reference's habit is solved on training images, so that held-out ones are scored as that reader."""
+        if self.trainer.world_size > 1:  # each process has its own batch statistics, and the first one's are stored
+            for buffer in self.buffers():
+                torch.distributed.broadcast(buffer, 0)
         method, fold = self._without_habit(), getattr(getattr(self.trainer, "datamodule", None), "fold", None)
         if method.is_reader_free and fold:
             self.habit = habit_against(method, fold.train, None)
