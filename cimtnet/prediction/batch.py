@@ -17,19 +17,18 @@ from cimtnet.datasets.loader import find_recordings
 from cimtnet.datasets.recording import Recording
 from cimtnet.datasets.tracing_sources import TracingSource, open_tracings
 from cimtnet.methods.registry import BASELINES
-from cimtnet.prediction.earlier import Earlier, require_same_batch
+from cimtnet.prediction.earlier import Earlier, holds_the_old_default, require_same_batch
 from cimtnet.prediction.job import REFERENCE_REGION, Job
 from cimtnet.prediction.models import choose_device, load
 from cimtnet.prediction.rulers import common_ruler
 from cimtnet.prediction.tracing import NoMethod
 from cimtnet.prediction.workers import measure_files
 from cimtnet.processes import cores
-from cimtnet.results import format_1
 from cimtnet.results.attempt import IMPORTED
 from cimtnet.results.folder import ResultsFolder, Update, path_from
 from cimtnet.results.frame_files import Extras
 from cimtnet.results.frames import FLAGGED, OK, REFUSED
-from cimtnet.results.layout import is_results_folder, read_header
+from cimtnet.results.layout import is_results_folder
 from cimtnet.results.reading import read_record
 from cimtnet.results.rebuilding import protocol_of
 from cimtnet.runs.run import Run
@@ -99,20 +98,18 @@ def predict(
     extras = Extras(overlays, masks, cubs)
     if method.judges_the_view and not check_view:
         raise InputError(f"{method.name} always judges the view; leave out check_view=false")
-    fingerprint = method.fingerprint or method.name
-    checks_the_view = check_view and bool(loading) and not method.judges_the_view
-    rulers = ruler_mm, common_ruler(recordings)
     job = Job(
-        folder.resolve(),
-        fingerprint,
-        loading,
-        region,
-        reference,
-        given,
-        PROTOCOLS[protocol],
-        extras,
-        *rulers,
-        checks_the_view,
+        out=folder.resolve(),
+        model=method.fingerprint or method.name,
+        loading=loading,
+        region=region,
+        reference=reference,
+        given=given,
+        protocol=PROTOCOLS[protocol],
+        extras=extras,
+        ruler_mm=ruler_mm,
+        common_ruler=common_ruler(recordings),
+        checks_the_view=check_view and bool(loading) and not method.judges_the_view,
     )
     options: dict[str, object] = {
         "mm_per_px": mm_per_px,
@@ -128,8 +125,10 @@ def predict(
         origin = opened.enter_context(read_record(corrected)) if corrected and is_results_folder(corrected) else None
         results = opened.enter_context(ResultsFolder.open(folder))
         ids = {recording.id for recording in recordings}
-        same = require_same_batch(results, job.model, options, ids, is_default=model == "default", overwrite=overwrite)
-        changed_convention = read_header(folder).get("model") == format_1.DEFAULT_MODEL and model == "default"
+        default_has_changed = model == "default" and holds_the_old_default(results)
+        same = require_same_batch(
+            results, job.model, options, ids, default_has_changed=default_has_changed, overwrite=overwrite
+        )
         results.begin(job.model, options, afresh=not same)
         earlier = Earlier(results, origin, same_batch=same)
         updates = opened.enter_context(closing(measure_files(job, method.name, recordings, earlier.known, workers)))
@@ -146,7 +145,7 @@ def predict(
         imported=totals.methods[IMPORTED] if loading else 0,
         spared=sorted(results.files.spared),
         refused_scans=totals.refused_scans,
-        changed_convention=changed_convention and not reader,
+        changed_convention=default_has_changed and not reader,
     )
 
 

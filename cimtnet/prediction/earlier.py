@@ -17,13 +17,18 @@ from cimtnet.results.record import Record
 _FREE = ("protocol", "loading", "extras")
 
 
+def holds_the_old_default(results: ResultsFolder) -> bool:
+    """Whether it was measured by the model that "default" meant in format 1."""
+    return bool(read_header(results.folder)["model"] == format_1.DEFAULT_MODEL)
+
+
 def require_same_batch(
     results: ResultsFolder,
     model: str,
     options: Mapping[str, object],
     ids: set[str],
     *,
-    is_default: bool,
+    default_has_changed: bool,
     overwrite: bool,
 ) -> bool:
     """Whether the model and the options are as before. Measured rows give way only with `overwrite`."""
@@ -31,7 +36,7 @@ def require_same_batch(
     now = json.loads(json.dumps({"model": model, **options}))
     changed = [key for key, value in now.items() if header.get(key, value) != value]
     conflicts = [key for key in changed if key not in _FREE and (key != "contours" or header[key])]
-    if is_default and header["model"] == format_1.DEFAULT_MODEL:  # the same command, so its batch goes on
+    if default_has_changed:  # the same command, so its batch goes on
         conflicts = [key for key in conflicts if key != "model"]
     gone = [name for name in measured if name not in ids]
     if measured and (conflicts or gone) and not overwrite:
