@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from cimtnet.core.distances import thickness_mm
+from cimtnet.core.flags import COARSE, DOUBTFUL_SCALE, NO_SEGMENT, PLAQUE, TOO_THIN
 from cimtnet.core.plaque import find_plaque
-from cimtnet.core.protocol import MANNHEIM, SEGMENT_MM, Protocol
+from cimtnet.core.protocol import MANNHEIM, Protocol
 from cimtnet.core.scan import Spacing
 from cimtnet.core.stretches import sliding_mean
 from cimtnet.core.tracing import Tracing
@@ -18,12 +19,6 @@ COARSE_MM_PER_PX = 0.12
 THINNEST_MM = 0.25
 _SHORTEST_LUMEN_MM = 3.0
 CAROTID_LUMEN_MM = (3.8, 9.6)
-
-PLAQUE = "plaque"
-NO_SEGMENT = f"under {SEGMENT_MM:g} mm of usable wall"
-COARSE = "pixels too coarse"
-TOO_THIN = "too thin to be a wall"
-DOUBTFUL_SCALE = "doubtful scale"
 
 
 @dataclass(frozen=True)

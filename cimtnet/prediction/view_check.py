@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
+from cimtnet.core.flags import MAY_BE_ANOTHER_WALL
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.wall import Wall
 from cimtnet.models.ribbon.overview import Overview, Ridge
@@ -12,7 +13,6 @@ from cimtnet.networks.onnx_runner import OnnxNetwork
 from cimtnet.results.attempt import Attempt
 from cimtnet.runs.run import Run
 
-OTHER_WALL = "may be another wall"
 _SAME_WALL_MM = 1.5
 
 
@@ -27,17 +27,19 @@ class ViewCheck:
         try:
             ridge = overview.far_wall(region)
         except WallNotFoundError as error:
-            return (
-                made if scan.flow is not None and not made.tracing else replace(made, tracing=None, reason=str(error))
-            )
+            if scan.flow is not None and not made.tracing:  # the flow hides the artery, and that is the better reason
+                return made
+            return replace(made, tracing=None, reason=str(error))
         if not made.tracing:
             return made
-        tracing, near = made.tracing, overview.near_wall(made.tracing.wall.li)
-        doubts = [*tracing.doubts, *overview.doubts, *[OTHER_WALL] * _is_elsewhere(tracing.wall, ridge, scan)]
-        return replace(
-            made,
-            tracing=replace(tracing, near=tracing.near or (near.sure_part if near else None), doubts=tuple(doubts)),
-        )
+        tracing = made.tracing
+        doubts = (*tracing.doubts, *overview.doubts)
+        if _is_elsewhere(tracing.wall, ridge, scan):
+            doubts += (MAY_BE_ANOTHER_WALL,)
+        near = tracing.near
+        if not near and (near_ridge := overview.near_wall(tracing.wall.li)):
+            near = near_ridge.sure_part
+        return replace(made, tracing=replace(tracing, near=near, doubts=doubts))
 
 
 def _is_elsewhere(wall: Wall, ridge: Ridge, scan: Scan) -> bool:

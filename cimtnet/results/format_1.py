@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from cimtnet.core.errors import CimtError
+from cimtnet.core.flags import LOW_CONFIDENCE
 from cimtnet.core.measurement import measure_wall
 from cimtnet.core.protocol import MANNHEIM
 from cimtnet.core.scan import Spacing
@@ -33,7 +34,6 @@ STAMP = "format 1"
 DEFAULT_MODEL = "ribbon 63695370bbbf4293"
 _JOURNAL = "progress.jsonl"
 _LAST_OWN_COLUMN = "pixels_hash"
-_LOW_CONFIDENCE = "low confidence"
 # A contour file is as written if it still gives its row's numbers. The ends of a sloping wall are now read thinner.
 _SAME_MEAN_MM, _SAME_LENGTH_MM = 0.003, 0.001
 _SEGMENT_BONUS = 1e-5
@@ -122,7 +122,7 @@ def _attempt(folder: Path, row: Row) -> Attempt:
     ):
         return replace(attempt, method=IMPORTED, tracing=Tracing(measured.wall), reason="")
     wall = Wall(measured.wall.li, measured.wall.ma, _confidence(row, measured.wall.li.x * attempt.spacing.x_mm))
-    doubts = (_LOW_CONFIDENCE,) if _LOW_CONFIDENCE in row["reason"] else ()
+    doubts = (LOW_CONFIDENCE,) if LOW_CONFIDENCE in row["reason"] else ()
     return replace(attempt, tracing=Tracing(wall, doubts=doubts, reader=attempt.method), reason="")
 
 

@@ -9,6 +9,7 @@ from statistics import fmean, median, pstdev, stdev
 import numpy as np
 
 from cimtnet.core.beats import Beat, find_beats, heart_rate_bpm
+from cimtnet.core.flags import FRAMES_DISAGREE, MANY_DROPPED, NO_BEATS
 from cimtnet.core.measurement import Measurement
 from cimtnet.core.stiffness import BloodPressure
 from cimtnet.io.text import parse_number
@@ -21,7 +22,6 @@ COLUMNS = (
     *("frames", OK, FLAGGED, REFUSED, "cimt_median_mm", "cimt_min_mm", "cimt_max_mm", "cimt_sd_mm"),
     *("reader", "protocol", "review", "reviewer"),
 )
-NO_BEATS, MANY_DROPPED, DISAGREE = "no heartbeat found", "many frames dropped", "frames disagree"
 _MOST_DROPPED_SHARE, _MOST_APART_MM = 1 / 3, 0.2
 # The wall is thickest at end-diastole, so a reading this far under the loop's median is a slip.
 _MOST_THINNER_MM = 0.08
@@ -83,7 +83,7 @@ class LoopResult:
         own = {
             NO_BEATS: not self.end_diastolic,
             MANY_DROPPED: len(self.kept) < (1 - _MOST_DROPPED_SHARE) * len(self.frames),
-            DISAGREE: too_thin or np.abs(np.subtract(means, median(means))).max() > _MOST_APART_MM,
+            FRAMES_DISAGREE: too_thin or np.abs(np.subtract(means, median(means))).max() > _MOST_APART_MM,
         }
         return [flag for flag, count in votes.items() if 2 * count >= len(counted)] + [f for f in own if own[f]]
 

@@ -7,14 +7,13 @@ from statistics import fmean, median
 
 import numpy as np
 
-from cimtnet.core.measurement import NO_SEGMENT, PLAQUE, Measurement
+from cimtnet.core.flags import FINDINGS, PLAQUE
+from cimtnet.core.measurement import Measurement
 from cimtnet.results.frames import DIGITS, FLAGGED, OK, REFUSED, FrameResult, rejection
 from cimtnet.results.loops import LoopResult
 from cimtnet.results.record import Row
 from cimtnet.results.reviews import EDITED, REJECTED, Review
 
-# These say what the wall is like. Every other flag doubts the tracing.
-_FINDINGS = {PLAQUE, NO_SEGMENT}
 _PROFILE_POINTS, _CURVE_POINTS = 48, 240
 
 
@@ -61,7 +60,7 @@ class ScanResult:
                 "reason": rejection(self.review) if self.review and rejected else self.shown.reason,
             }
         row |= {"status": FLAGGED if self.flags else OK, "reason": "; ".join(self.flags)}
-        row |= {"trusted": bool(self.review) or set(self.flags) <= _FINDINGS}
+        row |= {"trusted": bool(self.review) or set(self.flags) <= FINDINGS}
         row |= {"reader": measured.tracing.reader, "protocol": measured.protocol.name}
         return row | {name: round(value, DIGITS) for name, value in self._numbers().items()} | self._drawing(measured)
 

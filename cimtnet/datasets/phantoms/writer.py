@@ -14,7 +14,7 @@ from cimtnet.io.output_folder import OutputFolder
 from cimtnet.io.profiles import write_wall
 from cimtnet.io.tables import write_table
 
-TRUTH = "GT-Phantom"
+_TRUE_CONTOURS = "GT-Phantom"
 _MARK = "SIMULATED.txt"
 
 
@@ -43,7 +43,7 @@ def _write_data_set(folder: Path, count: int, make: Callable[[int], Phantom]) ->
         Image.fromarray(phantom.scan.pixels).save(folder / "images" / f"{name}.tiff")
         (folder / "CF" / f"{name}_CF.txt").write_text(f"{phantom.scan.spacing.y_mm}\n")
         if truth := phantom.truth:
-            write_wall(folder / "LIMA-Profiles" / TRUTH, name, truth)
+            write_wall(folder / "LIMA-Profiles" / _TRUE_CONTOURS, name, truth)
         measured = measure_tracing(tracing, phantom.scan.spacing) if (tracing := phantom.tracing) else None
         return {
             "id": name,

@@ -15,7 +15,7 @@ from cimtnet.core.wall import Contour, Wall, common_support
 from cimtnet.datasets.recording import Recording
 from cimtnet.evaluation.point_distances import euclidean_distance_mm
 from cimtnet.evaluation.report.classes import morphology, snr_classes, wall_to_lumen_db
-from cimtnet.evaluation.report.observers import Observer
+from cimtnet.evaluation.report.observers import GROUND_TRUTH, METHOD, Observer
 from cimtnet.evaluation.scores import Score
 from cimtnet.evaluation.summary import penalised_error_um, score_cells
 from cimtnet.processes import cores, process_pool, shared_by_pool
@@ -93,20 +93,20 @@ def _score_image(
         return {}, []
     spacing, digest = scan.spacing, scan.digest()
     walls = {name: wall.on(wall.columns) for name, wall in traced.items()}
-    everyone = common_support(
-        *(walls[e.name] for e in observers if e.name in walls and e.kind != "truth"), walls[source]
-    )
-    shared = (len(everyone) - 1) * spacing.x_mm >= MIN_LENGTH_MM
-    truth = next((e.name for e in observers if e.kind == "truth" and e.name in walls and e.name != source), None)
+    # The global common support is what every observer traced. A simulation's truth is no observer's work.
+    by_observers = [walls[o.name] for o in observers if o.name in walls and o.kind != GROUND_TRUTH]
+    global_support = common_support(*by_observers, walls[source])
+    shared = (len(global_support) - 1) * spacing.x_mm >= MIN_LENGTH_MM
+    truth = next((o.name for o in observers if o.kind == GROUND_TRUTH and o.name in walls and o.name != source), None)
     own = {name: _thicknesses(wall, spacing) for name, wall in walls.items()}
-    on_global = {name: _polyline_um(wall.on(everyone), spacing) for name, wall in walls.items() if shared}
+    on_global = {name: _polyline_um(wall.on(global_support), spacing) for name, wall in walls.items() if shared}
 
     rows = []
     for observer in observers:
         made, name = observer.attempts.get(recording.id), observer.name
         if made and made.pixels_hash not in ("", digest):
             raise InputError(f"{name}: its {recording.id} is not the image {recording.path}; predict on this data set")
-        if observer.kind != "method" and name not in walls:
+        if observer.kind != METHOD and name not in walls:
             continue
         about: dict[str, Any] = {"id": recording.id, "method": name, "kind": observer.kind, "processed": name in walls}
         if made:

@@ -15,8 +15,9 @@ from cimtnet.results.layout import MEASUREMENTS, is_results_folder
 from cimtnet.results.reading import read_attempts
 from cimtnet.runs.run import MISSING_FOLD
 
-METHOD, ANALYST, TRUTH = "method", "analyst", "truth"
-_PREFIXES = {"Computerized": METHOD, "GT-": TRUTH}
+METHOD, ANALYST, GROUND_TRUTH = "method", "analyst", "truth"
+_PREFIXES = {"Computerized": METHOD, "GT-": GROUND_TRUTH}
+_CHOICES_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -100,9 +101,8 @@ def filter_recordings(recordings: Sequence[Recording], where: Mapping[str, Seque
         wanted = {value.casefold() for value in values}
         kept = [recording for recording in kept if recording.attributes.get(key, "").casefold() in wanted]
         if not kept:
-            choices = sorted({recording.attributes[key] for recording in recordings if key in recording.attributes})[
-                :20
-            ]
+            present = {recording.attributes[key] for recording in recordings if key in recording.attributes}
+            choices = sorted(present)[:_CHOICES_SHOWN]
             raise InputError(f"no image is left with {column} in {list(values)}; its values are {', '.join(choices)}")
     return kept
 

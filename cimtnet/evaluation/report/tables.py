@@ -11,6 +11,7 @@ from scipy.stats import false_discovery_control
 from cimtnet.evaluation.report import statistics
 from cimtnet.evaluation.report.cells import Interval, MeanSD, PValue, Rounded, Table
 from cimtnet.evaluation.report.comparison import VARIANTS
+from cimtnet.evaluation.report.observers import METHOD
 
 Methods = Mapping[str, pd.DataFrame]
 _THICKNESS_EDGES_UM = (0, 500, 700, 900, 1200, 1500, np.inf)
@@ -50,7 +51,7 @@ def _counts(name: str, rows: pd.DataFrame) -> dict[str, Any]:
 
 def ranking(methods: Methods) -> Table:
     def row(name: str, rows: pd.DataFrame) -> dict[str, Any]:
-        is_method = rows["kind"].iloc[0] == "method"
+        is_method = rows["kind"].iloc[0] == METHOD
         return _counts(name, rows) | {
             "Penalised error (µm)": Rounded(rows["error_um"].mean()),
             "Absolute bias (µm)": MeanSD.of(rows["abs_bias_um"]),

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
+from cimtnet.core.flags import LOW_CONFIDENCE, MAY_HAVE_PLAQUE, UNCERTAIN
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.stretches import longest_run
 from cimtnet.core.tracing import Bulb, Tracing
@@ -16,7 +17,6 @@ from cimtnet.methods.learned import LearnedMethod, Network
 from cimtnet.models.ribbon.overview import Overview, Ridge
 from cimtnet.models.ribbon.strips import FAR_STRIP, NEAR_STRIP
 
-UNCERTAIN, LOW_CONFIDENCE, MAY_HAVE_PLAQUE = "uncertain", "low confidence", "may have plaque"
 # From the error that the network expects to one that covers degraded scans; `benchmarks.degraded` measures that.
 _ERROR_FACTOR, _ERROR_FLOOR_MM = 0.92, 0.012
 # Twice this is just under 0.15 mm, the error that must not pass without a flag.

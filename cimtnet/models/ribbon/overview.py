@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
+from cimtnet.core.flags import MAY_BE_UPSIDE_DOWN
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.stretches import longest_run, runs
 from cimtnet.core.tracing import Bulb
@@ -16,7 +17,6 @@ from cimtnet.imaging.visibility import MIN_STRETCH_MM
 from cimtnet.methods.learned import Network
 from cimtnet.models.ribbon.strips import OVERVIEW_COLUMN_MM, OVERVIEW_ROW_MM, Strip, normalise, overview_grid
 
-MAY_BE_UPSIDE_DOWN = "may be upside down"
 _RIDGE_PROBABILITY = 0.02
 _COURSE_MM = 1.5
 _FEWEST_ROWS = 96  # a zoom is padded with black, as in training
