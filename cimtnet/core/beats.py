@@ -11,7 +11,11 @@ _LEAST_RHYTHM, _LEAST_DISTENSION_MM = 0.2, 0.08
 # As shares of a beat: the nearest that two upstrokes come, how far back end-diastole lies, and how long systole lasts.
 _REFRACTORY, _BEFORE_UPSTROKE, _SYSTOLE = 0.5, 0.3, 0.45
 _WEAKEST_UPSTROKE = 0.45
-_IRREGULAR = 0.2
+# A pause may differ from the usual one by this share, or by this many frames if that is more.
+_IRREGULAR, _TIMING_FRAMES = 0.2, 1.5
+# A period fits into this share of the loop, and repeats this well beside the best one.
+_LONGEST_PERIOD_SHARE, _NEARLY_AS_ALIKE = 0.7, 0.6
+_UPSTROKE_CORE = 0.1  # the share of a beat over which its steepness is judged
 
 
 @dataclass(frozen=True)
@@ -51,9 +55,9 @@ def find_beats(lumen_mm: np.ndarray, times_s: np.ndarray | None, r_waves: Sequen
             start -= 1
         peak = start + int(curve[start : start + round(_SYSTOLE * period) + 2].argmax())
         if start < peak < len(curve) - 1 and (start > 0 or r_waves):
-            regular = abs(pause - usual) <= max(_IRREGULAR * usual, 1.5)
+            regular = abs(pause - usual) <= max(_IRREGULAR * usual, _TIMING_FRAMES)
             whole = known[max(start - 1, 0) : peak + 2].all()
-            beats.append(Beat(start, foot, float(curve[peak] - curve[start]), bool(regular), bool(whole)))
+            beats.append(Beat(start, foot, _distension_mm(curve, start, peak), bool(regular), bool(whole)))
     return beats if beats and np.median([beat.distension_mm for beat in beats]) >= _LEAST_DISTENSION_MM else []
 
 
@@ -63,9 +67,23 @@ def heart_rate_bpm(beats: Sequence[Beat], times_s: np.ndarray) -> float | None:
     return 60 / float(np.mean(pauses_s)) if pauses_s else None
 
 
+def _distension_mm(curve: np.ndarray, start: int, peak: int) -> float:
+    """Frames seldom fall on the foot or the peak of a beat, so both are placed between frames."""
+    return _summit(curve, peak) + _summit(-curve, start)
+
+
+def _summit(curve: np.ndarray, frame: int) -> float:
+    """The top of the parabola through a frame and its neighbours, if that frame is the highest of the three."""
+    if not 0 < frame < len(curve) - 1:
+        return float(curve[frame])
+    before, here, after = curve[frame - 1 : frame + 2].tolist()
+    bend = 2 * here - before - after
+    return here + (after - before) ** 2 / (8 * bend) if here >= max(before, after) and bend > 0 else here
+
+
 def _period(curve: np.ndarray, times_s: np.ndarray | None) -> float | None:
     """In frames: the shortest lag at which the curve repeats nearly as well as at any."""
-    shortest, longest = float(_FEWEST_FRAMES_A_BEAT), 0.7 * len(curve)
+    shortest, longest = float(_FEWEST_FRAMES_A_BEAT), _LONGEST_PERIOD_SHARE * len(curve)
     if times_s is not None:
         frames_a_minute = 60 * (len(curve) - 1) / times_s[-1]
         slowest, fastest = (frames_a_minute / rate for rate in _HEART_RATES_BPM)
@@ -78,13 +96,13 @@ def _period(curve: np.ndarray, times_s: np.ndarray | None) -> float | None:
     peaks = lags[(likeness[lags] >= likeness[lags - 1]) & (likeness[lags] > likeness[lags + 1])]
     if not len(peaks) or likeness[peaks].max() < _LEAST_RHYTHM:
         return None
-    return float(peaks[likeness[peaks] > 0.6 * likeness[peaks].max()][0])
+    return float(peaks[likeness[peaks] > _NEARLY_AS_ALIKE * likeness[peaks].max()][0])
 
 
 def _upstrokes(curve: np.ndarray, period: float) -> list[int]:
     """The first frame of each beat's steepest step."""
     steps = np.diff(curve)
-    rise = np.convolve(steps, np.ones(2 * int(period / 20) + 1), "same")
+    rise = np.convolve(steps, np.ones(2 * int(_UPSTROKE_CORE * period / 2) + 1), "same")
     chosen: list[int] = []
     for frame in np.argsort(-rise)[: len(rise) // 2].tolist():
         if all(abs(frame - other) > _REFRACTORY * period for other in chosen):

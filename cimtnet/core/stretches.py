@@ -5,7 +5,9 @@ import numpy as np
 
 def runs(mask: np.ndarray) -> list[slice]:
     """Every run of true values."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    padded = np.zeros(len(mask) + 2, bool)
+    padded[1:-1] = mask
+    edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
     return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
 
 
@@ -19,6 +21,7 @@ def longest_run(mask: np.ndarray, bridge: int = 0) -> slice:
 
 
 def sliding_mean(values: np.ndarray, count: int) -> np.ndarray:
-    """The mean of every `count` neighbours, by the first of them. Empty if there are fewer values."""
-    sums = np.concatenate([[0], np.cumsum(values)])
+    """The mean of every `count` neighbours along the first axis, by the first of them. Empty if there are fewer."""
+    sums = np.zeros((len(values) + 1, *values.shape[1:]))
+    values.cumsum(axis=0, dtype=float, out=sums[1:])
     return (sums[count:] - sums[:-count]) / count

@@ -13,5 +13,9 @@ def local_maxima(values: np.ndarray) -> np.ndarray:
 def refine_peaks(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Sub-pixel rows, one a column, from the parabola through each row and its neighbours."""
     rows, columns = np.clip(rows, 1, len(values) - 2), np.arange(len(rows))
-    above, centre, below = (values[rows + offset, columns] for offset in (-1, 0, 1))
-    return rows + np.clip((below - above) / np.maximum(2 * (2 * centre - above - below), 1e-9), -0.5, 0.5)
+    return rows + peak_offset(*(values[rows + offset, columns] for offset in (-1, 0, 1)))
+
+
+def peak_offset(above: np.ndarray, centre: np.ndarray, below: np.ndarray) -> np.ndarray:
+    """How far below the centre the parabola through three neighbouring values has its top, up to half a step."""
+    return np.minimum(np.maximum((below - above) / np.maximum(2 * (2 * centre - above - below), 1e-9), -0.5), 0.5)

@@ -9,7 +9,7 @@ from cimtnet.core.scan import Scan
 from cimtnet.core.tracing import Tracing
 from cimtnet.core.wall import Contour
 from cimtnet.imaging.grid import Axis
-from cimtnet.imaging.peaks import refine_peaks
+from cimtnet.imaging.peaks import peak_offset
 from cimtnet.imaging.straighten import straighten_averaged
 
 _COLUMN_MM, _SAMPLES_A_COLUMN = 1.0, 4
@@ -35,7 +35,8 @@ class _Echoes:
         self._reach = round(_SEARCHED_MM / y_mm)
         self._offsets_px = np.arange(-round(above_mm / y_mm) - self._reach, round(below_mm / y_mm) + self._reach + 1)
         self._shift_px = 0.0
-        self._memory = self._strip(scan, 0)[self._reach : -self._reach]
+        # With a row to spare at the top and at the bottom.
+        self._memory = self._strip(scan, 0)[self._reach - 1 : 1 - self._reach]
 
     def _strip(self, scan: Scan, shift_px: float) -> np.ndarray:
         curve = self._curve + shift_px
@@ -43,16 +44,23 @@ class _Echoes:
 
     def shift_px(self, scan: Scan) -> float | None:
         strip = self._strip(scan, whole_px := round(self._shift_px))
-        match = cv2.matchTemplate(strip, self._memory, cv2.TM_CCOEFF_NORMED)
+        template = self._memory[1:-1]
+        match = cv2.matchTemplate(strip, template, cv2.TM_CCOEFF_NORMED)
         best = int(match.argmax())
         if match[best, 0] < _LEAST_MATCH or not 0 < best < len(match) - 1:
             return None
-        row = float(refine_peaks(match, np.array([best]))[0])
+        # Even against itself the template's peak is lopsided, which would add up to a drift as the memory renews.
+        with_itself = cv2.matchTemplate(self._memory, template, cv2.TM_CCOEFF_NORMED)
+        row = _summit_row(match, best) - (_summit_row(with_itself, 1) - 1)
         self._shift_px = whole_px + row - self._reach
         height, width = self._memory.shape
-        seen = cv2.getRectSubPix(strip, (width, height), ((width - 1) / 2, row + (height - 1) / 2))
+        seen = cv2.getRectSubPix(strip, (width, height), ((width - 1) / 2, row - 1 + (height - 1) / 2))
         self._memory += _RENEWAL * (seen - self._memory)
         return self._shift_px
+
+
+def _summit_row(match: np.ndarray, row: int) -> float:
+    return row + float(peak_offset(*match[row - 1 : row + 2, 0]))
 
 
 class WallTracker:
