@@ -67,22 +67,16 @@ class Remeasurer:
         checks_the_view = header.get("check_view", True) and not method.judges_the_view
         folder, extras = results.folder.resolve(), Extras(**header.get("extras", {}))
         job = Job(
-            folder,
-            method.fingerprint,
-            {},
-            None,
-            None,
-            None,
-            protocol_of(folder),
-            extras,
-            header.get("ruler_mm"),
-            None,
-            checks_the_view,
+            out=folder,
+            model=method.fingerprint,
+            protocol=protocol_of(folder),
+            extras=extras,
+            ruler_mm=header.get("ruler_mm"),
+            checks_the_view=checks_the_view,
         )
         known = Earlier(results, None, same_batch=False).known(recording)
-        results.store(
-            [measure_file(method, ViewCheck() if checks_the_view else None, job, entry.position, recording, known)]
-        )
+        view_check = ViewCheck() if checks_the_view else None
+        results.store([measure_file(method, view_check, job, entry.position, recording, known)])
 
 
 def scale_between(ticks: tuple[Point, Point], apart_mm: float, aspect: float) -> float:

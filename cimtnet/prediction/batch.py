@@ -20,7 +20,7 @@ from cimtnet.methods.registry import BASELINES
 from cimtnet.prediction.earlier import Earlier, holds_the_old_default, require_same_batch
 from cimtnet.prediction.job import REFERENCE_REGION, Job
 from cimtnet.prediction.models import choose_device, load
-from cimtnet.prediction.rulers import common_ruler
+from cimtnet.prediction.rulers import usual_rulers
 from cimtnet.prediction.tracing import NoMethod
 from cimtnet.prediction.workers import measure_files
 from cimtnet.processes import cores
@@ -108,7 +108,7 @@ def predict(
         protocol=PROTOCOLS[protocol],
         extras=extras,
         ruler_mm=ruler_mm,
-        common_ruler=common_ruler(recordings),
+        usual_rulers=usual_rulers(recordings),
         checks_the_view=check_view and bool(loading) and not method.judges_the_view,
     )
     options: dict[str, object] = {

@@ -19,21 +19,21 @@ REFERENCE_REGION = "reference"
 class Job:
     """`loading` are the arguments of `cimtnet.load`, or None where the tracings in `given` are all there is.
 
-    `model` is its fingerprint. `region` is a `Region`, "reference" or None. `common_ruler` is the one that scans
-    which rely on `mm_per_px` must show.
+    `model` is its fingerprint. `region` is a `Region`, "reference" or None. Scans that rely on `mm_per_px`
+    are held to the `usual_rulers`.
     """
 
     out: Path
     model: str
-    loading: dict[str, Any] | None
-    region: Region | str | None
-    reference: str | None
-    given: TracingSource | None
     protocol: Protocol
     extras: Extras
-    ruler_mm: float | None
-    common_ruler: Ruler | None
     checks_the_view: bool
+    loading: dict[str, Any] | None = None
+    region: Region | str | None = None
+    reference: str | None = None
+    given: TracingSource | None = None
+    ruler_mm: float | None = None
+    usual_rulers: tuple[Ruler, ...] = ()
 
     def region_of(self, recording: Recording, shape: ImageShape, spacing: Spacing) -> tuple[Region | None, str]:
         """The region for one file, and whose it is."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -34,35 +35,39 @@ class _Sampled(NamedTuple):
     ruler: Ruler | None
 
 
-def common_ruler(recordings: Sequence[Recording]) -> Ruler | None:
+def usual_rulers(recordings: Sequence[Recording]) -> tuple[Ruler, ...]:
     """Refuses a batch in which a sample of the files that rely on `mm_per_px` show different rulers.
 
-    Returns the ruler that most of them show in one place, if any: each other file can be held to that at a glance,
-    whereas searching every file would take ten times as long as measuring it.
+    Returns the rulers that recur in the sample, one a scanner, if together they are on most of its screens. Each other
+    file can be held to those at a glance, whereas searching every file would take longer than measuring it.
     """
     if len(recordings) < 2 or not recordings[0].option:
-        return None
+        return ()
     picked = np.unique(np.linspace(0, len(recordings) - 1, _SAMPLED_FILES).round().astype(int))
     sample = _read([recordings[index] for index in picked])
     found = [(each.typed, each.ruler) for each in sample if each.ruler]
-    if not found:
-        return None
-    first_name, first = found[0]
-    for name, ruler in found[1:]:
+    _require_one_scale(found)
+    screens = {ruler: {k for k, each in enumerate(sample) if ruler.shows_in(each.pixels)} for _, ruler in found}
+    recurring = {frozenset(shown_in): ruler for ruler, shown_in in screens.items() if len(shown_in) > 1}
+    covered = frozenset().union(*recurring)
+    return tuple(recurring.values()) if len(covered) >= _MOST * len(sample) else ()
+
+
+def require_usual_ruler(pixels: np.ndarray, usual: Sequence[Ruler]) -> None:
+    if any(ruler.shows_in(pixels) for ruler in usual):
+        return
+    usual_px = usual[0].period_px
+    if (own := find_ruler(pixels)) and not own.is_like(usual_px, _PLAINLY):
+        raise InputError(f"its ruler's ticks are {own.period_px:.0f} px apart and others' {usual_px:.0f}, {_REMEDY}")
+
+
+def _require_one_scale(rulers: Sequence[tuple[str, Ruler]]) -> None:
+    for (first_name, first), (name, ruler) in combinations(rulers, 2):
         if not ruler.is_like(first.period_px, _PLAINLY):
             raise InputError(
                 f"the ruler's ticks are {first.period_px:.0f} px apart in {first_name} and "
                 f"{ruler.period_px:.0f} px in {name}, {_REMEDY}"
             )
-    shares = ((ruler, np.mean([ruler.shows_in(each.pixels) for each in sample])) for _, ruler in found)
-    return next((ruler for ruler, share in shares if share >= _MOST), None)
-
-
-def require_common_ruler(pixels: np.ndarray, common: Ruler) -> None:
-    if not common.shows_in(pixels) and (own := find_ruler(pixels)) and not own.is_like(common.period_px, _PLAINLY):
-        raise InputError(
-            f"its ruler's ticks are {own.period_px:.0f} px apart and others' {common.period_px:.0f}, {_REMEDY}"
-        )
 
 
 def _read(sample: Sequence[Recording]) -> list[_Sampled]:

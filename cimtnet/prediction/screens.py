@@ -15,7 +15,7 @@ from cimtnet.imaging.ruler import Ruler
 from cimtnet.io.image_file import ImageFile
 from cimtnet.io.pixels import Frame
 from cimtnet.prediction.job import Job
-from cimtnet.prediction.rulers import require_common_ruler, ruler_of
+from cimtnet.prediction.rulers import require_usual_ruler, ruler_of
 
 # A loop may begin with blank or damaged frames.
 _FIRST_FRAMES = 10
@@ -68,8 +68,8 @@ def _scaled(job: Job, recording: Recording, header: Header, frame: Frame, panes:
                 f"{recording.path}: no ruler of four or more even ticks was found; give its mm_per_px in a manifest"
             ) from error
         raise
-    if job.common_ruler and calibration.source == "mm_per_px":
-        require_common_ruler(frame.grey, job.common_ruler)
+    if job.usual_rulers and calibration.source == "mm_per_px":
+        require_usual_ruler(frame.grey, job.usual_rulers)
     region, region_source = job.region_of(recording, frame.grey.shape, calibration.spacing)
     name = pane_id(recording.id, index, len(panes))
     return ScaledPane(name, pane, calibration, ruler if calibration.source == "ruler" else None, region, region_source)

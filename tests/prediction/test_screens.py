@@ -206,6 +206,18 @@ def test_each_scan_gets_its_own_scale_and_one_scale_for_all_is_refused(tmp_path,
     assert sorted(path.stem for path in tmp_path.glob("out/rulers/*")) == ["a", "b"]
 
 
+@pytest.mark.parametrize("scanners", [1, 2])
+def test_an_odd_scale_outside_the_sample_is_refused_alone(tmp_path, scanners):
+    for index in range(30):
+        screen = np.pad(PIXELS[:, int(TRUTH.li.x[0]) + 30 : int(TRUTH.li.x[-1]) - 30], ((0, 0), (0, 40)))
+        right = -12 - 14 * (index % scanners)
+        screen[20 :: 64 if index == 8 else 80, right - 8 : right] = 230
+        picture(tmp_path / "scans" / f"{index:02d}.png", screen)
+    _, rows = measure(tmp_path / "scans", tmp_path / "out", SCALE, "overlays=false")
+    assert [row["id"] for row in rows if row["status"] == "refused"] == ["08"]
+    assert "64 px apart and others' 80" in rows[8]["reason"]
+
+
 def test_real_rulers_and_a_wrong_scale(real_data, tmp_path):
     _, rows = measure(real_data / "cyprus", tmp_path / "out", "ruler_mm=5", "overlays=false")
     stated = [float((real_data / "cyprus" / "CF" / f"{row['id']}_CF.txt").read_text()) for row in rows]
