@@ -18,7 +18,7 @@ from cimtnet.core.wall import Wall
 COARSE_MM_PER_PX = 0.12
 THINNEST_MM = 0.25
 _SHORTEST_LUMEN_MM = 3.0
-CAROTID_LUMEN_MM = (3.8, 9.6)
+CAROTID_LUMEN_MM = (3.9, 9.6)
 
 
 @dataclass(frozen=True)

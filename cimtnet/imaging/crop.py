@@ -1,11 +1,18 @@
 """Finding the ultrasound area on a scanner's screen."""
 
+import cv2
 import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
 
 _GREY_LEVELS_A_BIN = 4
 _BUSY = 0.3
+
+
+def lit_window(pixels: np.ndarray) -> tuple[slice, slice]:
+    """The rows and columns around all that is not black."""
+    left, top, width, height = cv2.boundingRect(pixels)
+    return slice(top, top + height), slice(left, left + width)
 
 
 def entropy_crop(pixels: np.ndarray) -> tuple[slice, slice]:

@@ -18,4 +18,4 @@ _TEMPLATES = Environment(
 
 def write_page(path: Path, template: str, **values: Any) -> None:
     with atomic_path(path) as partial:
-        _TEMPLATES.get_template(template).stream(values).dump(str(partial), "utf-8", errors="replace")
+        partial.write_bytes(_TEMPLATES.get_template(template).render(values).encode(errors="replace"))

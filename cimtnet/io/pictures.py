@@ -1,7 +1,8 @@
 """Picture files: TIFF, PNG, JPEG and the like."""
 
+import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +20,15 @@ _ORIENTATION, _ON_ITS_SIDE = 274, (5, 6, 7, 8)
 
 
 def open_picture(path: Path) -> ImageFile:
-    with Image.open(path, formats=_FORMATS) as image:
+    # From an open file, as Pillow maps a named one into memory and then loses its orientation.
+    with ExitStack() as opened:
+        image = opened.enter_context(Image.open(opened.enter_context(path.open("rb")), formats=_FORMATS))
         check_size(*image.size)
         header = Header(aspect=_aspect(image), frame_time_s=(image.info.get("duration") or 0) / 1000 or None)
         pages = _full_size_pages(image)
-    return ImageFile(len(pages), header, _frames(path, pages))
+        frames = _frames(image, pages)
+        weakref.finalize(frames, opened.pop_all().close)  # a caller may want the header alone
+    return ImageFile(len(pages), header, frames)
 
 
 def _aspect(image: Image.Image) -> float:
@@ -50,16 +55,14 @@ def _full_size_pages(image: Image.Image) -> list[int]:
     return [page for page, size in enumerate(sizes) if size == largest]
 
 
-def _frames(path: Path, pages: Sequence[int]) -> Iterator[Frame]:
-    # From an open file, as Pillow maps a named one into memory and then loses its orientation.
-    with path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
-        if len(pages) == 1:
-            yield to_frame(_page(image, pages[0]))
-            return
-        bits = bits_of(pixels for page in pages if (pixels := _page_if_whole(image, page)) is not None)
-        for number, page in enumerate(pages, 1):
-            pixels = _page_if_whole(image, page)
-            yield Frame.damaged(number) if pixels is None else to_frame(pixels, bits)
+def _frames(image: Image.Image, pages: Sequence[int]) -> Iterator[Frame]:
+    if len(pages) == 1:
+        yield to_frame(_page(image, pages[0]))
+        return
+    bits = bits_of(pixels for page in pages if (pixels := _page_if_whole(image, page)) is not None)
+    for number, page in enumerate(pages, 1):
+        pixels = _page_if_whole(image, page)
+        yield Frame.damaged(number) if pixels is None else to_frame(pixels, bits)
 
 
 def _page_if_whole(image: Image.Image, page: int) -> np.ndarray | None:

@@ -1,13 +1,14 @@
 """Contour files in the CUBS format, whose coordinates are 1-based."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from cimtnet.core.errors import InputError, NoContourError
 from cimtnet.core.wall import Contour, Wall
-from cimtnet.io.text import read_text
+from cimtnet.io.text import is_number, read_text
 
 INTERFACES = ("LI", "MA")
 _STARTS_WITH_NUMBER = re.compile(r"[\s,;|]*([-+]?\.?\d[-+\d.,eE]*|nan)([\s,;|]|$)", re.IGNORECASE)
@@ -52,7 +53,22 @@ def _read_numbers(text: str) -> np.ndarray:
     # A comma between digits is a decimal mark only where something else separates the numbers.
     if "," in body and "." not in body and re.search(r"\d( *[;|\t]| )[ \t]*[-\d]|\d, +\d+,\d", body):
         body = re.sub(r"(?<=\d),(?=\d)", ".", body)
-    return np.loadtxt(body.translate(str.maketrans(",;|\u00a0", "    ")).splitlines(), ndmin=2)
+    rows = body.translate(str.maketrans(",;|\u00a0", "    ")).splitlines()
+    try:
+        return np.loadtxt(rows, ndmin=2)
+    except ValueError:
+        odd = first + _first_odd_row(rows)
+        raise ValueError(f"the line {lines[odd][:40]!r} is not like the points before it") from None
+
+
+def _first_odd_row(rows: list[str]) -> int:
+    width = len(rows[0].split())
+    cells = enumerate(row.split() for row in rows)
+    return next((k for k, row in cells if row and (len(row) != width or not all(map(_is_value, row)))), 0)
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or cell.lower() == "nan"
 
 
 def profile_names(name: str) -> list[str]:
@@ -66,8 +82,14 @@ def read_wall(folder: str | Path, name: str) -> Wall | None:
 
 
 def profile_text(contour: Contour) -> bytes:
-    points = np.column_stack([contour.x, contour.y]).ravel() + 1
-    return b"%.3f %.3f\n" * len(contour.x) % tuple(points.tolist())
+    return _lines_to_fill(contour.x.tobytes()) % tuple((contour.y + 1).tolist())
+
+
+@lru_cache(maxsize=1)
+def _lines_to_fill(x: bytes) -> bytes:
+    """LI and MA share their x, and so do a loop's frames."""
+    columns = (np.frombuffer(x) + 1).tolist()
+    return b"%.3f %%.3f\n" * len(columns) % tuple(columns)
 
 
 def write_wall(folder: Path, name: str, wall: Wall) -> None:

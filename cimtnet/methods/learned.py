@@ -13,7 +13,7 @@ Network = Callable[[np.ndarray], np.ndarray]
 class LearnedMethod(Method):
     """`networks` has one for each stage. Folds combine by averaging their networks' outputs.
 
-    A `heavy` method gains from a GPU, and from several threads on one scan.
+    A `heavy` method gains from a GPU, and from more than two threads on one scan.
     """
 
     heavy = True

@@ -14,6 +14,7 @@ from cimtnet.processes import cores
 from cimtnet.runs.run import BEST, Run
 
 DEVICES = ("auto", "cpu", "cuda", "eager")
+_THREADS_OF_A_LIGHT_MODEL = 2
 log = logging.getLogger(__name__)
 
 
@@ -30,14 +31,16 @@ def load(
 
     `reader` answers in that reader's habit.
     `folds` forces those folds for every scan. `device` is "cpu" (ONNX Runtime), "cuda", "eager" (plain
-    torch on the CPU) or "auto". `threads` is how many one scan uses. `parameters` changes the method's own.
+    torch on the CPU) or "auto". `threads` is the most that one scan uses. `parameters` changes the method's own.
     """
     device = choose_device(model, device)
     if not (run := _run_of(model)):
         if folds is not None or reader:
             raise InputError(f"{model} is not trained, so it has no folds and no readers; leave that option out")
         return build_baseline(str(model), parameters)
-    threads = (threads or cores()) if _is_heavy(run) else 1
+    threads = threads or cores()
+    if not _is_heavy(run):
+        threads = min(threads, _THREADS_OF_A_LIGHT_MODEL)
     return FoldWise(run, folds, device, threads, parameters or {}, reader)
 
 

@@ -11,6 +11,7 @@ from cimtnet.core.method import Method
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.imaging.bands import band_mean
+from cimtnet.imaging.crop import lit_window
 from cimtnet.imaging.paths import link_points
 from cimtnet.imaging.peaks import local_maxima
 from cimtnet.imaging.straighten import smooth
@@ -72,8 +73,7 @@ class Calex(Method):
 
 def _sobel_crop(pixels: np.ndarray) -> tuple[slice, slice]:
     """From the first to the last row and column with a gradient."""
-    left, top, width, height = cv2.boundingRect(cv2.Sobel(pixels, cv2.CV_8U, 1, 1))
-    return slice(top, top + height), slice(left, left + width)
+    return lit_window(cv2.Sobel(pixels, cv2.CV_8U, 1, 1))
 
 
 @compiled(fastmath=True)

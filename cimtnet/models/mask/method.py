@@ -22,11 +22,9 @@ def crop_pad_resize(scan: Scan, size: tuple[int, int]) -> tuple[np.ndarray, Grid
     height_mm = (rows.stop - rows.start) * spacing.y_mm
     width_mm = (columns.stop - columns.start) * spacing.x_mm
     cell_mm = max(height_mm / size[0], width_mm / size[1])
-
-    def centred(span: slice, step_px: float, count: int) -> Axis:
-        return Axis((span.start + span.stop - 1 - step_px * (count - 1)) / 2, step_px, count)
-
-    grid = Grid(centred(rows, cell_mm / spacing.y_mm, size[0]), centred(columns, cell_mm / spacing.x_mm, size[1]))
+    grid = Grid(
+        Axis.centred(rows, cell_mm / spacing.y_mm, size[0]), Axis.centred(columns, cell_mm / spacing.x_mm, size[1])
+    )
     return grid.sample(cropped) / 255, grid
 
 

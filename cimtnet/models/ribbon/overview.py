@@ -11,6 +11,7 @@ from cimtnet.core.scan import Region, Scan
 from cimtnet.core.stretches import longest_run, runs
 from cimtnet.core.tracing import Bulb
 from cimtnet.core.wall import Contour
+from cimtnet.imaging.crop import lit_window
 from cimtnet.imaging.grid import Grid
 from cimtnet.imaging.straighten import smooth
 from cimtnet.imaging.visibility import MIN_STRETCH_MM
@@ -60,7 +61,7 @@ class Overview:
 
     @classmethod
     def read(cls, network: Network, scan: Scan, *, whole_artery: bool = True) -> "Overview":
-        grid = overview_grid(scan, _FEWEST_ROWS) if whole_artery else overview_grid(scan)
+        grid = overview_grid(scan, lit_window(scan.pixels), _FEWEST_ROWS) if whole_artery else overview_grid(scan)
         output, rows = network(normalise(grid.sample(scan.pixels))[None, None])[0, 0], grid.rows.count
         if not whole_artery:
             return cls(scan, grid, output)

@@ -26,14 +26,17 @@ def normalise(image: np.ndarray) -> np.ndarray:
     return cv2.sqrt(np.clip((image - low) / max(high - low, np.float32(8)), 0, 2) + np.float32(0.01))
 
 
-def overview_grid(scan: Scan, fewest_rows: int = _FEWEST_CELLS) -> Grid:
-    def axis(size_px: int, step_px: float, multiple: int, fewest: int) -> Axis:
-        count = max(multiple * math.ceil(size_px / step_px / multiple), fewest)
-        return Axis((size_px - 1 - step_px * (count - 1)) / 2, step_px, count)
+def overview_grid(scan: Scan, window: tuple[slice, slice] | None = None, fewest_rows: int = _FEWEST_CELLS) -> Grid:
+    """Centred on a window of rows and columns, by default the whole scan."""
 
+    def axis(span: slice, step_px: float, multiple: int, fewest: int) -> Axis:
+        count = max(multiple * math.ceil((span.stop - span.start) / step_px / multiple), fewest)
+        return Axis.centred(span, step_px, count)
+
+    rows, columns = window or scan.window(None)
     return Grid(
-        axis(scan.height, OVERVIEW_ROW_MM / scan.spacing.y_mm, _ROW_MULTIPLE, fewest_rows),
-        axis(scan.width, OVERVIEW_COLUMN_MM / scan.spacing.x_mm, _COLUMN_MULTIPLE, _FEWEST_CELLS),
+        axis(rows, OVERVIEW_ROW_MM / scan.spacing.y_mm, _ROW_MULTIPLE, fewest_rows),
+        axis(columns, OVERVIEW_COLUMN_MM / scan.spacing.x_mm, _COLUMN_MULTIPLE, _FEWEST_CELLS),
     )
 
 
