@@ -94,7 +94,7 @@ def predict(
     model = model or (NO_MODEL if given and not _are_corrections(given, recordings) else "default")
     choice = {"reader": reader, "folds": folds, "parameters": parameters}
     loading, workers = _loading(model, choice, device, workers, len(recordings), bool(given))
-    method = load(**loading) if loading else NoMethod()
+    method = load(**loading | {"threads": 1}) if loading else NoMethod()  # only to check it; each worker loads its own
     extras = Extras(overlays, masks, cubs)
     if method.judges_the_view and not check_view:
         raise InputError(f"{method.name} always judges the view; leave out check_view=false")
