@@ -57,6 +57,13 @@ def test_a_bad_profile_is_named(tmp_path, text):
         read_contour(path)
 
 
+@pytest.mark.parametrize("odd", ["3 5 7", "3 five", "Total: 2"])
+def test_a_contours_odd_line_is_quoted(tmp_path, odd):
+    (path := tmp_path / "a-LI.txt").write_text(f"x y\n1 5\n\n2 5\n{odd}\n")
+    with pytest.raises(InputError, match=f"the line '{odd}' is not like"):
+        read_contour(path)
+
+
 @given(st.lists(st.floats(0, 2000), min_size=2, max_size=30))
 def test_a_written_wall_reads_back(tmp_path_factory, depths):
     folder, y = tmp_path_factory.mktemp("wall"), np.array(depths)

@@ -7,6 +7,7 @@ import pytest
 from cimtnet.core.beats import find_beats, heart_rate_bpm
 from cimtnet.datasets.phantoms.loop import Pulse, simulate_loop
 from cimtnet.datasets.phantoms.loop_writer import write_dicom
+from cimtnet.imaging.tracking import WallTracker
 from tests.support import PIXELS, dicom, measure, plain_phantom, save, table
 
 
@@ -24,6 +25,19 @@ def test_beats_are_found_at_any_frame_rate_and_an_early_one_is_left_out(frame_ra
     )
     assert [index for index, beat in enumerate(beats) if not beat.good] == [4, 5]
     assert heart_rate_bpm(beats, times_s) == pytest.approx(75, abs=2)
+
+
+@pytest.mark.parametrize("frame_rate", [15, 30, 60])
+def test_the_distension_does_not_depend_on_the_frame_rate(frame_rate):
+    times_s, onsets_s = np.arange(20 * frame_rate) / frame_rate, 0.35 + 0.823 * np.arange(-1, 26)
+    beats = find_beats(6 + 0.5 * Pulse(73, onsets_s).at(times_s), times_s)
+    assert np.mean([beat.distension_mm for beat in beats]) == pytest.approx(0.5, rel=0.015)
+
+
+def test_tracked_walls_that_stand_still_do_not_drift():
+    phantom, tracker = plain_phantom(seed=2), WallTracker()
+    shifts = [tracker.track(number, phantom.scan, phantom.tracing) for number in range(300)]
+    assert shifts[-1] == pytest.approx((0, 0, 0), abs=0.02)
 
 
 def test_noise_has_no_beats():
@@ -47,7 +61,7 @@ def test_a_loop_is_read_at_end_diastole_on_one_piece_of_wall(loop, tmp_path):
     assert [frame["frame"] for frame in frames if frame["status"] == "refused"] == ["51", "52", "53", "54"]
     assert len({(frame["length_mm"], frame["segment_left_mm"]) for frame in frames if frame["length_mm"]}) == 1
     lumen_mm, distension_mm = float(row["lumen_mm"]), float(row["distension_mm"])
-    assert distension_mm == pytest.approx(truth.distension_mm, rel=0.08)
+    assert distension_mm == pytest.approx(truth.distension_mm, rel=0.05)
     assert float(row["heart_rate_bpm"]) == pytest.approx(truth.pulse.heart_rate_bpm, abs=2)
     assert all(np.abs(1 + 30 * truth.pulse.onsets_s - int(k)).min() <= 1 for k in row["end_diastolic_frames"].split())
     assert float(row["beta"]) == pytest.approx(math.log(1.5) * lumen_mm / distension_mm, rel=0.01)
