@@ -11,7 +11,8 @@ from tqdm import tqdm
 
 from cimtnet.core.calibration import MmPerPx
 from cimtnet.core.errors import InputError
-from cimtnet.core.protocol import MANNHEIM, PROTOCOLS
+from cimtnet.core.method import Method
+from cimtnet.core.protocol import MANNHEIM, PROTOCOLS, Protocol
 from cimtnet.core.scan import Region
 from cimtnet.datasets.loader import find_recordings
 from cimtnet.datasets.recording import Recording
@@ -86,18 +87,13 @@ def predict(
     recordings, folder = found.recordings, Path(out).expanduser()
     given = open_tracings(Path(contours).expanduser()) if contours else None
     _check(folder, region, reference, given, recordings)
-    protocol = protocol or (protocol_of(folder) if is_results_folder(folder) and not overwrite else MANNHEIM).name
-    if protocol not in PROTOCOLS:
-        raise InputError(f"there is no protocol {protocol!r}; choose from {', '.join(PROTOCOLS)}")
+    chosen_protocol = _protocol(protocol, folder, overwrite)
     if ruler_mm and mm_per_px:
         raise InputError("mm_per_px and ruler_mm both set the scale; leave one out")
     model = model or (NO_MODEL if given and not _are_corrections(given, recordings) else "default")
     choice = {"reader": reader, "folds": folds, "parameters": parameters}
     loading, workers = _loading(model, choice, device, workers, len(recordings), bool(given))
-    method = load(**loading | {"threads": 1}) if loading else NoMethod()  # only to check it; each worker loads its own
-    extras = Extras(overlays, masks, cubs)
-    if method.judges_the_view and not check_view:
-        raise InputError(f"{method.name} always judges the view; leave out check_view=false")
+    method = _checked_method(loading, check_view)
     job = Job(
         out=folder.resolve(),
         model=method.fingerprint or method.name,
@@ -105,8 +101,8 @@ def predict(
         region=region,
         reference=reference,
         given=given,
-        protocol=PROTOCOLS[protocol],
-        extras=extras,
+        protocol=chosen_protocol,
+        extras=Extras(overlays, masks, cubs),
         ruler_mm=ruler_mm,
         usual_rulers=usual_rulers(recordings),
         checks_the_view=check_view and bool(loading) and not method.judges_the_view,
@@ -116,9 +112,12 @@ def predict(
         "ruler_mm": ruler_mm,
         "region": region and str(region),
         "reference": reference,
+        "check_view": check_view,
+        "contours": bool(given),
+        "protocol": job.protocol.name,
+        "extras": vars(job.extras),
+        "loading": loading and choice | {"model": _from_folder(model, job.out)},
     }
-    options |= {"check_view": check_view, "contours": bool(given), "protocol": protocol, "extras": vars(extras)}
-    options["loading"] = loading and choice | {"model": _from_folder(model, job.out)}
 
     with ExitStack() as opened:
         corrected = given.path.parent if given and given.path.name == "contours" else None
@@ -164,14 +163,31 @@ def _check(
         raise InputError(f"{out} holds the contours to be measured; choose another `out`")
 
 
+def _protocol(name: str | None, out: Path, overwrite: bool) -> Protocol:
+    """Without a name, a folder keeps its own."""
+    if not name:
+        return protocol_of(out) if is_results_folder(out) and not overwrite else MANNHEIM
+    if name not in PROTOCOLS:
+        raise InputError(f"there is no protocol {name!r}; choose from {', '.join(PROTOCOLS)}")
+    return PROTOCOLS[name]
+
+
+def _checked_method(loading: dict[str, Any] | None, check_view: bool) -> Method:
+    """This one measures nothing, as each worker loads its own."""
+    method: Method = NoMethod()
+    if loading:
+        on_one_thread: dict[str, Any] = loading | {"threads": 1}
+        method = load(**on_one_thread)
+    if method.judges_the_view and not check_view:
+        raise InputError(f"{method.name} always judges the view; leave out check_view=false")
+    return method
+
+
 def _from_folder(model: str | Path, out: Path) -> str:
     """How the editor finds the model again."""
     folder = Path(model).expanduser()
-    return (
-        f"./{path_from(out, str(folder))}"
-        if model not in ("default", *BASELINES) and Run.exists(folder)
-        else str(model)
-    )
+    is_a_run = model not in ("default", *BASELINES) and Run.exists(folder)
+    return f"./{path_from(out, str(folder))}" if is_a_run else str(model)
 
 
 def _are_corrections(given: TracingSource, recordings: Sequence[Recording]) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,6 +28,29 @@ _GAP_COLUMNS = 4
 _FADED_BY = 0.1
 # A plaque is often too faint to trace, so the tracing ends at it. Its lines are then guessed, and far apart.
 _GUESSED_CONFIDENCE, _PLAQUE_RISE_MM, _PLAQUE_LENGTH_MM, _SURELY_LOCATED = 0.2, 0.5, 1.5, 0.5
+
+
+@dataclass(frozen=True)
+class _StripReading:
+    """What the second network says of each column of the far wall's strip. `presence` is the first network's."""
+
+    x: np.ndarray
+    column_px: float
+    li_px: np.ndarray
+    ma_px: np.ndarray
+    thickness_mm: np.ndarray
+    confidence: np.ndarray
+    presence: np.ndarray
+    error_mm: np.ndarray | None = None
+
+    @classmethod
+    def along(cls, ridge: Ridge, scan: Scan, network: Network) -> "_StripReading":
+        columns = FAR_STRIP.columns_over(scan, ridge.line.x[0], ridge.line.x[-1])
+        x = columns.centres_px
+        middle_px, presence = (np.interp(x, ridge.line.x, values) for values in (ridge.line.y, ridge.presence))
+        li_mm, ma_mm, confidence, *error_mm = network(FAR_STRIP.cut(scan, columns, middle_px)[None, None])[0]
+        li_px, ma_px = (middle_px + depth_mm / scan.spacing.y_mm for depth_mm in (li_mm, ma_mm))
+        return cls(x, columns.step_px, li_px, ma_px, ma_mm - li_mm, confidence, presence, *error_mm)
 
 
 class Ribbon(LearnedMethod):
@@ -68,39 +91,35 @@ class Ribbon(LearnedMethod):
         return replace(far, bulb=bulb, doubts=(*of_the_view, *far.doubts))
 
     def _trace_far_wall(self, scan: Scan, ridge: Ridge, limits: slice) -> Tracing:
-        columns = FAR_STRIP.columns_over(scan, ridge.line.x[0], ridge.line.x[-1])
-        x = columns.centres_px
-        middle_px = np.interp(x, ridge.line.x, ridge.line.y)
-        li_mm, ma_mm, confidence, *errors_mm = self.run("trace", FAR_STRIP.cut(scan, columns, middle_px))
-
-        presence = np.interp(x, ridge.line.x, ridge.presence)
-        usable = longest_run(ma_mm > li_mm + FAR_STRIP.row_mm)
-        sure = ((confidence >= self.min_confidence) & (presence > _LOCATED))[usable]
-        stretch = longest_run(sure, bridge=_GAP_COLUMNS)
-        kept = x[usable][stretch]
-        if len(kept):
-            if self.is_reader_free:
-                kept = kept[_without_faded_ends(confidence[usable][stretch])]
-            left = max(kept[0] - columns.step_px / 2, limits.start)
-            right = min(kept[-1] + columns.step_px / 2, limits.stop)
-            kept = np.arange(math.ceil(left), math.ceil(right), dtype=float)
-        if len(kept) * scan.spacing.x_mm < MIN_STRETCH_MM:
+        reading = _StripReading.along(ridge, scan, self.networks["trace"])
+        usable = longest_run(reading.thickness_mm > FAR_STRIP.row_mm)
+        columns = self._columns_to_keep(reading, usable, limits)
+        if len(columns) * scan.spacing.x_mm < MIN_STRETCH_MM:
             raise WallNotFoundError(f"no clear LI and MA lines run for {MIN_STRETCH_MM:g} mm or more")
-        li, ma = (middle_px + depth_mm / scan.spacing.y_mm for depth_mm in (li_mm, ma_mm))
-        wall = Wall.from_depths(kept, *(np.interp(kept, x[usable], values[usable]) for values in (li, ma, confidence)))
-        if not errors_mm:
-            is_unsure = np.interp(kept, x, confidence).mean() < _LOW_CONFIDENCE
+        curves = reading.li_px, reading.ma_px, reading.confidence
+        wall = Wall.from_depths(columns, *(np.interp(columns, reading.x[usable], curve[usable]) for curve in curves))
+        if reading.error_mm is None:
+            is_unsure = np.interp(columns, reading.x, reading.confidence).mean() < _LOW_CONFIDENCE
             return Tracing(wall, doubts=(LOW_CONFIDENCE,) if is_unsure else ())
-
-        uncertainty_mm = math.hypot(_ERROR_FACTOR * np.interp(kept, x, errors_mm[0]).mean(), _ERROR_FLOOR_MM)
-        traced = (x >= kept[0]) & (x <= kept[-1])
-        in_view = (x >= limits.start) & (x < limits.stop) & (presence > _SURELY_LOCATED)
-        guessed = in_view & ~traced & (confidence > _GUESSED_CONFIDENCE)
+        expected_mm = np.interp(columns, reading.x, reading.error_mm).mean()
+        uncertainty_mm = math.hypot(_ERROR_FACTOR * expected_mm, _ERROR_FLOOR_MM)
         doubts = {
             UNCERTAIN: uncertainty_mm > MAX_UNCERTAINTY_MM,
-            MAY_HAVE_PLAQUE: _rises_beyond_the_tracing(ma_mm - li_mm, traced, guessed),
+            MAY_HAVE_PLAQUE: _rises_beyond_the_tracing(reading, columns, limits),
         }
         return Tracing(wall, uncertainty_mm=uncertainty_mm, doubts=tuple(doubt for doubt in doubts if doubts[doubt]))
+
+    def _columns_to_keep(self, reading: _StripReading, usable: slice, limits: slice) -> np.ndarray:
+        """The scan's whole columns under the longest confident stretch of the strip."""
+        confidence = reading.confidence[usable]
+        is_sure = (confidence >= self.min_confidence) & (reading.presence[usable] > _LOCATED)
+        stretch = longest_run(is_sure, bridge=_GAP_COLUMNS)
+        if not len(x := reading.x[usable][stretch]):
+            return x
+        if self.is_reader_free:
+            x = x[_without_faded_ends(confidence[stretch])]
+        left, right = max(x[0] - reading.column_px / 2, limits.start), min(x[-1] + reading.column_px / 2, limits.stop)
+        return np.arange(math.ceil(left), math.ceil(right), dtype=float)
 
     def _trace_near_wall(self, scan: Scan, ridge: Ridge) -> Contour | None:
         columns = NEAR_STRIP.columns_over(scan, ridge.line.x[0], ridge.line.x[-1])
@@ -129,6 +148,10 @@ def _before_the_bulb(columns: slice, bulb: Bulb | None) -> slice:
     return slice(columns.start, min(columns.stop, math.floor(bulb.start_px)))
 
 
-def _rises_beyond_the_tracing(thickness_mm: np.ndarray, traced: np.ndarray, guessed: np.ndarray) -> bool:
+def _rises_beyond_the_tracing(reading: _StripReading, columns: np.ndarray, limits: slice) -> bool:
+    x, thickness_mm = reading.x, reading.thickness_mm
+    traced = (x >= columns[0]) & (x <= columns[-1])
+    in_view = (x >= limits.start) & (x < limits.stop) & (reading.presence > _SURELY_LOCATED)
+    guessed = in_view & ~traced & (reading.confidence > _GUESSED_CONFIDENCE)
     raised = guessed & (thickness_mm > thickness_mm[traced].mean() + _PLAQUE_RISE_MM)
     return bool(raised[longest_run(raised)].sum() * FAR_STRIP.column_mm >= _PLAQUE_LENGTH_MM)
