@@ -173,7 +173,7 @@ def _from_manifest(manifest: Path) -> list[Recording]:
     require_clear_scale(manifest, rows)
     home = Path(os.path.normpath(manifest.absolute().parent))
     paths = [Path(os.path.normpath(home / Path(row["path"].replace("\\", "/")).expanduser())) for row in rows]
-    top = home if all(path.is_relative_to(home) for path in paths) else os.path.commonpath([p.parent for p in paths])
+    top = _top_folder(home, paths)
     data_sets = _DataSets()
     # Tracings that lie beside the manifest go by its ids.
     beside = DataSet.at(home, (path.name for path in home.iterdir()), images=home)
@@ -182,13 +182,21 @@ def _from_manifest(manifest: Path) -> list[Recording]:
         read = TableRow.read(row, f"{manifest.name}, entry {number}", copied=True)
         recordings.append(recording := Recording("", str(path), row["path"], row=read))
         _place(recording, data_sets.around(path.parent))
-        relative = path.relative_to(top).as_posix() if row["path"] else f"entry-{number}"
+        relative = path.relative_to(top).as_posix() if row["path"] and top in path.parents else f"entry-{number}"
         names.append([_plain_id(manifest, row["id"])] if row.get("id") else [without_image_suffix(relative), relative])
     _give_ids(recordings, names)
     for recording in recordings:
         if beside and not recording.data_set:
             recording.data_set, recording.name = beside, recording.id
     return recordings
+
+
+def _top_folder(home: Path, paths: Sequence[Path]) -> Path:
+    """Ids are paths below it. A row that names no scan, such as a total, must not change the others' ids."""
+    scans = [path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES or path.is_file()]
+    if all(path.is_relative_to(home) for path in scans):
+        return home
+    return Path(os.path.commonpath([path.parent for path in scans]))
 
 
 def _plain_id(manifest: Path, name: str) -> str:
