@@ -96,6 +96,21 @@ def bulbs(method):
     print(f"Bulb, 200 phantoms with and 200 without: {close} within {BULB_WITHIN_MM} mm; {false} seen where none is")
 
 
+def plaques(method):
+    """Of the phantoms whose plaque lies in the stretch that a reader could trace."""
+    errors, passed, count = [], 0, 0
+    for index in range(120):
+        phantom = simulate([PHANTOM_SEED, index, 6], plaque=True)
+        if true_mm := cimtnet.measure_wall(phantom.truth, phantom.scan.spacing).plaque_max_mm:
+            count += 1
+            passed += is_ok(result := measured(method, phantom.scan))
+            errors += [abs(result.plaque_max_mm - true_mm)] if result and result.plaque_max_mm else []
+    print(
+        f"Plaque, {count} phantoms: {len(errors)} get its height, with a median error of "
+        f"{1000 * np.median(errors):.0f} µm; {passed} are ok"
+    )
+
+
 if __name__ == "__main__":
     cv2.setNumThreads(0)
     ribbon, data = cimtnet.load(sys.argv[1], reader="truth", folds=[0]), Path(sys.argv[2])
@@ -112,3 +127,4 @@ if __name__ == "__main__":
         across = [cimtnet.read_scan(path, CROSS_SECTION_MM_PER_PX) for path in Path(sys.argv[3]).iterdir()]
         print(f"Cross-sections: {sum(bool(measured(ribbon, scan)) for scan in across)} of {len(across)} get a number")
     bulbs(ribbon)
+    plaques(ribbon)
