@@ -18,7 +18,7 @@ _TRIALS_REFINED = 4
 # These bound the time and the memory on a screen of noise. A ruler of mm over 12 cm has as many ticks.
 _MOST_MARKS, _COLUMNS_AT_ONCE = 120, 64
 # How unlikely it must be that speckle fell into step, in nats. A screen offers some ten thousand combs to try.
-_LEAST_SURPRISE = 12.0
+_LEAST_SURPRISE = 14.0
 _NEIGHBOURHOOD_PX, _FEWEST_STRAYS = 40, 0.15
 
 

@@ -90,8 +90,9 @@ def _with_ticks_between(ruler: Ruler, raised: np.ndarray) -> Ruler | None:
         between = (gaps[:, None] + period * np.arange(1, parts) / parts).ravel()
         shown = near[between.round().astype(int)] > limits
         if period / parts >= CLOSEST_PX and shown.size and (share := shown.mean(axis=0).max()) > _UNCLEAR_SHARE:
-            if share < MOST_TICKS or len(between) < FEWEST_TICKS:
-                return None
             found = between[shown[:, shown.mean(axis=0).argmax()]]
+            missing = len(between) - len(found)
+            if share < MOST_TICKS or len(found) - missing < FEWEST_TICKS:  # speckle could fill so few places
+                return None
             return Ruler(ruler.column, tuple(sorted([*ruler.rows, *found.round(1).tolist()])), period / parts)
     return ruler
