@@ -23,8 +23,8 @@ PHANTOM_SEED = 4242
 CALEX_MM_PER_PX = 0.0787
 
 
-def measured(method, scan):
-    return attempt(method, "", scan).measure()
+def measured(method, scan, region=None):
+    return attempt(method, "", scan, region).measure()
 
 
 def mean_mm(method, scan):

@@ -19,13 +19,13 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import cimtnet
+from benchmarks.accuracy import measured
 from benchmarks.timing import command, median_seconds, run_command, yardstick
 from cimtnet import Scan, Spacing
 from cimtnet.datasets.phantoms.loop import simulate_loop
 from cimtnet.datasets.phantoms.loop_writer import write_dicom
 from cimtnet.datasets.phantoms.phantom import simulate
 from cimtnet.methods.registry import BASELINES
-from cimtnet.results.attempt import attempt
 from tests.editor.conftest import editor
 from tests.support import dicom, save
 
@@ -50,10 +50,6 @@ def scans(size, count=20):
         shown = pixels[-size[1] :, : size[0]]
         screen[: shown.shape[0], : shown.shape[1]] = shown
         yield Scan(screen, Spacing(SIZES[size], SIZES[size]))
-
-
-def measured(method, scan, region=None):
-    return attempt(method, "", scan, region).measure()
 
 
 def write_files(folder, count, suffixes, broken_every=0):

@@ -15,12 +15,12 @@ import cv2
 import numpy as np
 
 import cimtnet
+from benchmarks.accuracy import measured
 from benchmarks.timing import run_command
 from cimtnet import Scan
 from cimtnet.datasets.phantoms.phantom import simulate
 from cimtnet.datasets.phantoms.writer import write_phantoms
 from cimtnet.evaluation.scores import score
-from cimtnet.results.attempt import attempt
 from tests.editor.conftest import editor
 
 SEED, CORRECTED, OTHERS = 9090, 20, 60
@@ -46,7 +46,7 @@ def correct(address, name, truth, rng):
 
 
 def show(name, method, phantoms):
-    results = [attempt(method, "", phantom.scan).measure() for phantom in phantoms]
+    results = [measured(method, phantom.scan) for phantom in phantoms]
     scores = [r and score(r.wall, p.truth, p.scan.spacing) for r, p in zip(results, phantoms, strict=True)]
     errors_um = [scored.abs_bias_um for scored in scores if scored and scored.found]
     print(f"{name}: found {len(errors_um)} of {len(phantoms)}, CIMT absolute error {np.mean(errors_um):.0f} µm")

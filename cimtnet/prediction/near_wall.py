@@ -61,8 +61,9 @@ def _lumen_gain(
     def about_the_mean(values: np.ndarray) -> np.ndarray:
         return np.concatenate([values[run] - values[run].mean() for run in runs])
 
+    parting = about_the_mean(parting_px)
+
     def rise_with_parting(values: np.ndarray) -> float:
-        parting = about_the_mean(parting_px)
         return float(np.clip(parting @ about_the_mean(values) / (parting @ parting + 1), 0, _MOST_THINNING))
 
     far = rise_with_parting(li_below_echoes_px)

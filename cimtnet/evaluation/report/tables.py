@@ -150,13 +150,11 @@ def lead(first: pd.DataFrame, second: pd.DataFrame) -> tuple[pd.Series, Interval
 
 def paired(methods: Methods) -> Table:
     rows: list[dict[str, Any]] = []
-    p_values = []
     for first, second in combinations(methods, 2):
         difference, interval, p = lead(methods[first], methods[second])
-        p_values.append(p)
         rows.append({"First": first, "Second": second, "Images": len(difference)})
         rows[-1] |= {"Difference (µm)": Rounded(difference.mean()), "95% CI (µm)": interval, "p": PValue(p)}
-    adjusted = np.array(p_values)
+    adjusted = np.array([row["p"].value for row in rows])
     if (tested := np.isfinite(adjusted)).any():
         adjusted[tested] = false_discovery_control(adjusted[tested])
     rows = [row | {"Adjusted p": PValue(p)} for row, p in zip(rows, adjusted, strict=True)]

@@ -3,7 +3,7 @@
 import base64
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -77,6 +77,7 @@ def write_report(
     if not methods:
         raise InputError("there is nothing to compare with the reference; add results=[...]")
     sections = _sections(comparison, methods, against, groupings, runs, published)
+    conclusion = verdict(methods)
     data, notices = _notices(comparison)
     if unshared := len(chosen) - len(predicted):
         notices.append(
@@ -110,10 +111,10 @@ def write_report(
             notices=notices,
             sections=sections,
             worst=worst_cases(methods, comparison.images["reference"], by_name, {r.id: r for r in predicted}),
-            verdict=verdict(methods),
+            verdict=conclusion,
             file=lambda name: base64.b64encode((draft / name).read_bytes()).decode(),
         )
-    return sections[0].tables[0], verdict(methods)
+    return sections[0].tables[0], conclusion
 
 
 def _sections(
@@ -152,7 +153,7 @@ def _sections(
             continue
         name = "group_" + re.sub(r"\W+", "_", column)
         plot = _Plot(name, "On the global common support.", partial(figures.box_plots, methods, values, label))
-        drawn = [plot] if 1 < values.nunique() <= _MOST_BOXES else []
+        drawn = [plot] if values.nunique() <= _MOST_BOXES else []
         sections.append(_Section(f"By {label}", tables.by_group(methods, values, name, label), drawn))
     if truth := tables.by_rank(comparison.truth):
         both = [
@@ -161,7 +162,7 @@ def _sections(
         ]
         sections.append(_Section("Simulated truth", both, _agreement_plots(truth, "the simulated truth", "truth_")))
     sections.append(_Section("Folds", [tables.by_fold(methods)], _training_plots(runs)))
-    filled = [_Section(s.title, [table for table in s.tables if table.rows], s.plots, s.remark) for s in sections]
+    filled = [replace(section, tables=[table for table in section.tables if table.rows]) for section in sections]
     return [section for section in filled if section.tables or section.plots or section.remark]
 
 

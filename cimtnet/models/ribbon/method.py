@@ -44,11 +44,11 @@ class _StripReading:
     error_mm: np.ndarray | None = None
 
     @classmethod
-    def along(cls, ridge: Ridge, scan: Scan, network: Network) -> "_StripReading":
+    def along(cls, ridge: Ridge, scan: Scan, method: LearnedMethod) -> "_StripReading":
         columns = FAR_STRIP.columns_over(scan, ridge.line.x[0], ridge.line.x[-1])
         x = columns.centres_px
         middle_px, presence = (np.interp(x, ridge.line.x, values) for values in (ridge.line.y, ridge.presence))
-        li_mm, ma_mm, confidence, *error_mm = network(FAR_STRIP.cut(scan, columns, middle_px)[None, None])[0]
+        li_mm, ma_mm, confidence, *error_mm = method.run("trace", FAR_STRIP.cut(scan, columns, middle_px))
         li_px, ma_px = (middle_px + depth_mm / scan.spacing.y_mm for depth_mm in (li_mm, ma_mm))
         return cls(x, columns.step_px, li_px, ma_px, ma_mm - li_mm, confidence, presence, *error_mm)
 
@@ -91,7 +91,7 @@ class Ribbon(LearnedMethod):
         return replace(far, bulb=bulb, doubts=(*of_the_view, *far.doubts))
 
     def _trace_far_wall(self, scan: Scan, ridge: Ridge, limits: slice) -> Tracing:
-        reading = _StripReading.along(ridge, scan, self.networks["trace"])
+        reading = _StripReading.along(ridge, scan, self)
         usable = longest_run(reading.thickness_mm > FAR_STRIP.row_mm)
         columns = self._columns_to_keep(reading, usable, limits)
         if len(columns) * scan.spacing.x_mm < MIN_STRETCH_MM:
