@@ -11,20 +11,22 @@ import numpy as np
 
 import cimtnet
 from cimtnet import Scan, Spacing, measure_wall
+from cimtnet.core.measurement import measure_tracing
+from cimtnet.core.prediction import predict_frame
 from cimtnet.datasets.case_tables import MORPHOLOGIES
 from cimtnet.datasets.checks import check_recordings
 from cimtnet.datasets.loader import find_traced_recordings
-from cimtnet.datasets.phantoms.phantom import simulate
 from cimtnet.evaluation.scores import score
 from cimtnet.evaluation.summary import score_row, summarise
-from cimtnet.results.attempt import attempt
+from cimtnet.phantoms.phantom import simulate
 
 PHANTOM_SEED = 4242
 CALEX_MM_PER_PX = 0.0787
 
 
 def measured(method, scan, region=None):
-    return attempt(method, "", scan, region).measure()
+    tracing = predict_frame(method, scan, region).tracing
+    return tracing and measure_tracing(tracing, scan.spacing)
 
 
 def mean_mm(method, scan):
@@ -75,7 +77,7 @@ def real_frames(model, root):
     # A changed frame has another hash, so the fold that held the original out is named explicitly.
     by_fold = {f.fold: cimtnet.load(model, folds=list(map(int, f.fold.split("+")))) for f in set(folds) if f.fold}
     methods = [by_fold.get(fold.fold, method) for fold in folds]
-    outcomes = [attempt(m, t.id, scan) for m, t, scan in zip(methods, cases, scans, strict=True)]
+    outcomes = [predict_frame(m, scan) for m, scan in zip(methods, scans, strict=True)]
     print("Real frames:", summarise(list(map(score_row, outcomes, cases))))
     plain = np.array(list(map(mean_mm, methods, scans)))
     for name, change in CHANGES.items():

@@ -14,7 +14,7 @@ import numpy as np
 import cimtnet
 from benchmarks.true_wall import BRNO_MM_PER_PX, PHANTOM_SEED, WAVES_MM_PER_PX, measured, rows
 from cimtnet import Scan, measure_wall
-from cimtnet.datasets.phantoms.phantom import simulate
+from cimtnet.phantoms.phantom import simulate
 
 LARGE_ERROR_MM = 0.15
 

@@ -15,8 +15,8 @@ from PIL import Image
 
 import cimtnet
 from benchmarks.true_wall import PHANTOM_SEED, rows
-from cimtnet.datasets.phantoms.loop import Pulse, simulate_loop
-from cimtnet.datasets.phantoms.loop_writer import write_dicom
+from cimtnet.phantoms.loop import Pulse, simulate_loop
+from cimtnet.phantoms.loop_writer import write_dicom
 
 LOOPS, WARP_MM, REAL_MM_PER_PX = 30, 0.5, 0.059
 

@@ -22,10 +22,10 @@ import cimtnet
 from benchmarks.accuracy import measured
 from benchmarks.timing import command, median_seconds, run_command, yardstick
 from cimtnet import Scan, Spacing
-from cimtnet.datasets.phantoms.loop import simulate_loop
-from cimtnet.datasets.phantoms.loop_writer import write_dicom
-from cimtnet.datasets.phantoms.phantom import simulate
 from cimtnet.methods.registry import BASELINES
+from cimtnet.phantoms.loop import simulate_loop
+from cimtnet.phantoms.loop_writer import write_dicom
+from cimtnet.phantoms.phantom import simulate
 from tests.editor.conftest import editor
 from tests.support import dicom, save
 

@@ -15,7 +15,7 @@ import openpyxl
 from PIL import Image
 
 from cimtnet.datasets.case_tables import MORPHOLOGIES
-from cimtnet.datasets.phantoms.phantom import simulate
+from cimtnet.phantoms.phantom import simulate
 
 TECHNICAL = "m7ndn58sv6-1/DATASET_CUBS_tech/DATASET_CUBS_tech"
 CLINICAL = "DATASET for Carotid Ultrasound Boundary Study (CUBS) an open multi-center analysis [v1]"

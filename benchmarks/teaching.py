@@ -18,9 +18,9 @@ import cimtnet
 from benchmarks.accuracy import measured
 from benchmarks.timing import run_command
 from cimtnet import Scan
-from cimtnet.datasets.phantoms.phantom import simulate
-from cimtnet.datasets.phantoms.writer import write_phantoms
 from cimtnet.evaluation.scores import score
+from cimtnet.phantoms.phantom import simulate
+from cimtnet.phantoms.writer import write_phantoms
 from tests.editor.conftest import editor
 
 SEED, CORRECTED, OTHERS = 9090, 20, 60

@@ -14,7 +14,7 @@ import numpy as np
 
 import cimtnet
 from cimtnet import Scan, Spacing, WallNotFoundError
-from cimtnet.datasets.phantoms.phantom import simulate
+from cimtnet.phantoms.phantom import simulate
 
 PHANTOM_SEED = 4242
 WAVES_MM_PER_PX, BRNO_MM_PER_PX, CROSS_SECTION_MM_PER_PX = 0.06, 0.08, 0.06

@@ -1,5 +1,6 @@
 """Worker processes."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -13,6 +14,10 @@ import cv2
 # Forking, where it is safe, spares each worker the imports.
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 _shared: list[Any] = []  # in each worker
+
+if START_METHOD == "fork":
+    # A worker that collected its parent's garbage would wait for ever for the threads of an ONNX session in it.
+    os.register_at_fork(after_in_child=gc.freeze)
 
 
 def cores() -> int:

@@ -2,6 +2,8 @@
 
 import csv
 import subprocess
+from contextlib import closing, contextmanager
+from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -11,7 +13,10 @@ from pydicom.uid import ExplicitVRLittleEndian, UltrasoundImageStorage, generate
 
 from benchmarks.timing import command
 from cimtnet.cli.main import main
-from cimtnet.datasets.phantoms.phantom import simulate
+from cimtnet.editor import requests
+from cimtnet.editor.session import ReviewSession
+from cimtnet.phantoms.phantom import simulate
+from cimtnet.results.folder import ResultsFolder
 
 PATIENT_NAME = "Secret^Sam"
 # Fine-tuning from the shipped weights gives a model that works after a handful of steps.
@@ -46,6 +51,12 @@ def plain_phantom(seed=0, **settings):
 PIXELS = plain_phantom(seed=2).scan.pixels
 
 
+def split_screen():
+    middle = int(plain_phantom(seed=2).truth.li.x.mean())
+    left = PIXELS[:, middle - 150 : middle + 150]
+    return np.hstack([left, np.roll(left, 40, axis=0)])
+
+
 def picture(path, pixels=PIXELS):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(pixels).save(path)
@@ -55,6 +66,66 @@ def measure(source, out, *options):
     """The exit status of `cimtnet predict`, and its rows."""
     status = cimtnet("predict", f"input={source}", f"out={out}", *options)
     return status, table(out / "measurements.csv") if status < 2 else None
+
+
+def write_manifest(path, header, *rows):
+    path.write_text("\n".join([header, *rows]) + "\n", encoding="utf-8")
+    return path
+
+
+def rows_by_id(results, name="measurements.csv"):
+    return {row["id"]: row for row in table(results / name)}
+
+
+@cache
+def small_phantom(seed):
+    """Quick to read and to measure."""
+    return plain_phantom(seed, mm_per_px=0.1)
+
+
+class Reviewer:
+    """A reader in the editor, without the browser."""
+
+    def __init__(self, session, name, blind_round):
+        self.session, self.who = session, {"reader": name, "blind_round": blind_round}
+
+    def view(self, scan):
+        return self.session.view(requests.Place(id=scan, **self.who))
+
+    def do(self, scan, frame=None, **action):
+        version = self.view(scan)["version"]
+        return self.session.change(requests.Change(id=scan, frame=frame, version=version, action=action, **self.who))
+
+    def accept(self, scan):
+        return self.do(scan, kind="accepted")
+
+    def reject(self, scan, note="poor image"):
+        return self.do(scan, kind="rejected", note=note)
+
+    def draw(self, scan, wall, thicker_px=0, frame=None):
+        x = np.linspace(wall.li.x[5], wall.li.x[-5], 8)
+        li, ma = (np.interp(x, line.x, line.y) for line in (wall.li, wall.ma))
+        lines = {"first": np.c_[x, li].tolist(), "second": np.c_[x, ma + thicker_px].tolist()}
+        return self.do(scan, frame, kind="draw", snap=False, **lines)
+
+    def set_scale(self, scan, mm_per_px):
+        ticks = mm_per_px and ((10, 10), (10, 110))
+        self.session.rescale(requests.Rescale(id=scan, ticks=ticks, apart_mm=100 * (mm_per_px or 1), **self.who))
+
+
+@contextmanager
+def reviewing(results, name="Ann", blind_round=0):
+    with ResultsFolder.open(results) as folder:
+        if not folder.is_up_to_date:
+            folder.rebuild()
+        session = ReviewSession(folder)
+        with closing(session.follower):
+            yield Reviewer(session, name, blind_round)
+
+
+def files_in(folder):
+    paths = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
 def move_contour(path, deeper_px):

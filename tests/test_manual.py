@@ -102,7 +102,7 @@ def test_every_training_in_the_manual_composes():
 
 
 def test_every_other_command_in_the_manual_has_valid_options():
-    commands = commands_named("predict", "review", "report", "export")
+    commands = commands_named("predict", "review", "report", "export", "tables", "merge", "forget")
     assert len(commands) > 20
     for command, *options in commands:
         read = read_options(command, options, import_module(f"cimtnet.cli.{command}")._OPTIONS)

@@ -11,7 +11,19 @@ from cimtnet import __version__
 from cimtnet.core.errors import CimtError, Terminated, TrainingError
 
 # Each is a module of this package with `run(arguments) -> exit status` and its help as the docstring.
-COMMANDS = ("predict", "review", "manifest", "tables", "train", "export", "rank", "report", "simulate")
+COMMANDS = (
+    "predict",
+    "review",
+    "manifest",
+    "tables",
+    "merge",
+    "forget",
+    "train",
+    "export",
+    "rank",
+    "report",
+    "simulate",
+)
 _OUT_OF_SPACE = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 _HELP = """Measure carotid intima-media thickness in ultrasound scans.
 
@@ -19,6 +31,8 @@ _HELP = """Measure carotid intima-media thickness in ultrasound scans.
   cimtnet review results=results/mine                                   check and correct them in the browser
   cimtnet manifest input=scans/ pattern={patient}/{visit}/{side}        list a folder's scans in a manifest
   cimtnet tables results=results/mine protocol=ase                      rebuild the tables by another protocol
+  cimtnet merge results=[ann,bob] out=both                              join the work of several readers
+  cimtnet forget results=results/mine patient=P017                      remove a participant who withdrew
   cimtnet train experiment=ribbon data.root=data/cubs out=runs/ribbon   train five folds; -m sweeps
   cimtnet export run=runs/ribbon out=model                              copy a run for sharing
   cimtnet rank runs=runs/sweep                                          rank the settings of a sweep
@@ -26,7 +40,8 @@ _HELP = """Measure carotid intima-media thickness in ultrasound scans.
   cimtnet simulate n=200 out=data/phantoms                              write phantoms with true contours
 
 `cimtnet COMMAND --help` lists a command's options.
-Exit status: 0, all done; 1, some inputs refused or jobs failed, the rest written; 2, could not run.
+Exit status: 0, all done; 1, the rest is written, but some input was refused or needs a look, or a job failed;
+2, could not run.
 """
 
 

@@ -6,37 +6,47 @@ cimtnet predict model=runs/du input=data/cubs out=results/du
 cimtnet predict model=calex input=scan.dcm out=results/calex
 
 input=       a file, a folder, a data set, or a manifest (CSV or .xlsx)
-out=         the results folder; the same command again continues in it
+out=         the results folder. It keeps its model and settings, and a later command changes those that it names
 model=       default, a run folder, foam, anisotropic, dual_dp, snakes, dual_snakes or calex
 mm_per_px=   the calibration of files that have none of their own
 ruler_mm=    instead, read each scan's scale from its ruler, whose neighbouring ticks are this far apart
 region=      [left,right] or [left,right,top,bottom] in pixels, or reference (with reference=SOURCE)
-contours=    tracings to measure: corrected -LI.txt and -MA.txt files, masks, or a COCO or CVAT file
-protocol=    which wall counts: mannheim, ase or whole; by default that of `out`, or else mannheim
-reader=      answer in the habit of one of the readers whom the model learnt from
-folds=       use these folds of a run for every scan, as [0,2]
+contours=    tracings to measure: corrected -LI.txt and -MA.txt files, masks, or COCO or CVAT files
+wall_class=  in masks with several classes, the far wall's: a number, a colour, a name, or several as [1,2]
+protocol=    which wall counts: mannheim (the default), ase or whole
+reader=      place the lines as one of the readers does whom the model learnt from
+folds=       use these folds of a run for every scan, as [0,2]; all goes back to choosing them for each scan
 method.KEY=  change one of the method's parameters
 check_view=  false runs another method as published, without the shipped model's judgement of the view
 overlays=    false skips the pictures;  masks=true and cubs=true add masks, and the CUBS layout
-overwrite=   true lets another model or input replace the tables in `out`
+overwrite=   true lets another model, setting or input replace the tables in `out`
 device=      auto, cpu, cuda or eager;  workers= how many processes
+
+The value none takes mm_per_px, ruler_mm, region, contours or wall_class away from a folder.
 """
 
 import json
-import sys
 from collections.abc import Sequence
 
 from cimtnet.cli.options import Option, as_path, between, boolean, one_of, read_options, whole, whole_numbers
+from cimtnet.cli.terminal import print_summary
 from cimtnet.core.protocol import PROTOCOLS
 from cimtnet.core.scan import Region
 from cimtnet.io.text import parse_number, split_list
 from cimtnet.prediction.batch import predict
+from cimtnet.prediction.folder_model import ALL_FOLDS
 from cimtnet.prediction.models import DEVICES
+from cimtnet.prediction.options import NONE
+from cimtnet.results.settings import REFERENCE_REGION
 
 
-def _region(text: str) -> Region | str | None:
-    if text in ("none", "reference"):
-        return None if text == "none" else text
+def _or(word: str, convert: Option) -> Option:
+    return lambda text: word if text.lower() == word else convert(text)
+
+
+def _region(text: str) -> Region | str:
+    if text in (NONE, REFERENCE_REGION):
+        return text
     if len(split_list(text)) not in (2, 4):
         raise ValueError("give none, reference, [left,right] or [left,right,top,bottom]")
     return Region(*whole_numbers(text))
@@ -53,13 +63,14 @@ _OPTIONS: dict[str, Option] = {
     "input": as_path,
     "out": as_path,
     "model": str,
-    "mm_per_px": parse_number,
-    "ruler_mm": between(0.5, 50),
+    "mm_per_px": _or(NONE, parse_number),
+    "ruler_mm": _or(NONE, between(0.5, 50)),
     "check_view": boolean,
     "region": _region,
     "reference": str,
-    "contours": as_path,
-    "folds": whole_numbers,
+    "contours": _or(NONE, as_path),
+    "wall_class": _or(NONE, split_list),
+    "folds": _or(ALL_FOLDS, whole_numbers),
     "fold": whole_numbers,
     "method.*": _parameter,
     "protocol": one_of(list(PROTOCOLS)),
@@ -78,22 +89,6 @@ def run(arguments: Sequence[str]) -> int:
     parameters = {key.removeprefix("method."): options.pop(key) for key in list(options) if "." in key}
     options["folds"] = options.pop("fold") or options["folds"]
     done = predict(**{key: value for key, value in options.items() if value is not None}, parameters=parameters)
-    for refusal in done.refusals:
-        print(f"refused {refusal}", file=sys.stderr)
-    if done.spared:
-        print(
-            f"{len(done.spared)} files in {options['out']} were changed by someone, such as {done.spared[0]}. They are "
-            "kept, and the tables do not show them; measure changed contours with contours=... and another `out`.",
-            file=sys.stderr,
-        )
-    if done.changed_convention:
-        print(
-            f"{options['out']} held results of cimtnet 0.1.0, whose tables are kept in format-1/. Every scan was "
-            "measured again, about 0.14 mm thicker; reader=cyprus overwrite=true goes back to the old convention.",
-            file=sys.stderr,
-        )
-    notes = {"from contours": done.imported, "stray files skipped": done.stray, "files were done before": done.resumed}
-    counts = f"{done.ok} ok, {done.flagged} flagged, {done.refused} refused"
-    print("; ".join([counts, *(f"{count} {what}" for what, count in notes.items() if count)]))
+    print_summary(done, options["out"])
     print(f"Table: {options['out'] / 'measurements.csv'}\nCheck by eye: {options['out'] / 'review.html'}")
-    return 1 if done.refused_scans else 0
+    return 1 if done.refused or done.needs_attention else 0

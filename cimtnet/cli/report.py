@@ -5,6 +5,7 @@ cimtnet report data.root=data/cubs where.dataset=technical published=true
 
 data.root=       a data set or a manifest, or several as [a,b]
 data.mm_per_px=  the scale of images that have none of their own
+data.wall_class= in masks or annotations with several classes, the far wall's
 data.reference=  the tracing source to compare with; by default Manual-A1, or the only one
 results=         folders written by `cimtnet predict`, or another program's masks, contours or COCO or CVAT file
 runs=            run folders whose training curves to add
@@ -28,6 +29,7 @@ from cimtnet.runs.run import Run
 _OPTIONS: dict[str, Option] = {
     "data.root": as_paths,
     "data.mm_per_px": parse_number,
+    "data.wall_class": split_list,
     "data.reference": str,
     "results": as_paths,
     "runs": as_paths,
@@ -43,7 +45,7 @@ _SHOWN = ("Method", "Images", "Found", "Absolute bias (µm)", "Coverage (%)", "T
 def run(arguments: Sequence[str]) -> int:
     options = read_options("report", arguments, _OPTIONS, required=["data.root"])
     check_mode(options["wandb"])
-    cases = find_traced_recordings(options["data.root"], options["data.mm_per_px"])
+    cases = find_traced_recordings(options["data.root"], options["data.mm_per_px"], options["data.wall_class"] or ())
     from cimtnet.evaluation.report.write import write_report  # pandas and matplotlib are slow to import
 
     ranking, verdict = write_report(

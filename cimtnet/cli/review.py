@@ -5,16 +5,19 @@ cimtnet review results=results/mine
 results=  the `out` of a `cimtnet predict`
 reader=   your name, under which your changes are stored; by default the page asks
 blind=    true hides the model's lines and other readers', for a study of reproducibility
-input=    the scans, if they have moved since they were measured
+input=    the scans, if they have moved since they were measured, under any names
 open=     false opens no browser, and only prints the address
 port=     by default any free one
 """
 
 import signal
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from cimtnet.cli.options import Option, as_path, boolean, read_options, whole
+from cimtnet.cli.terminal import print_summary
 
 _OPTIONS: dict[str, Option] = {
     "results": as_path,
@@ -34,7 +37,8 @@ def run(arguments: Sequence[str]) -> int:
     try:
         with suppress(KeyboardInterrupt):
             chosen = {"blind": options["blind"], "port": options["port"], "open_browser": options["open"]}
-            serve(options["results"], options["input"], options["reader"], **chosen)
+            tell = partial(print_summary, folder=options["results"], counts_to=sys.stderr)
+            serve(options["results"], options["input"], options["reader"], tell, **chosen)
     finally:
         signal.signal(signal.SIGTERM, before)
     return 0

@@ -19,9 +19,9 @@ from typing import Any
 from cimtnet.cli.options import Option, as_path, between, boolean, one_of, read_options, whole
 from cimtnet.core.errors import InputError
 from cimtnet.datasets.case_tables import MORPHOLOGIES
-from cimtnet.datasets.phantoms.loop import simulate_loop
-from cimtnet.datasets.phantoms.phantom import Phantom, simulate
-from cimtnet.datasets.phantoms.writer import write_phantoms
+from cimtnet.phantoms.loop import simulate_loop
+from cimtnet.phantoms.phantom import Phantom, simulate
+from cimtnet.phantoms.writer import write_phantoms
 
 _OPTIONS: dict[str, Option] = {
     "n": whole(1, 100_000),
@@ -59,7 +59,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _write_loops(options: dict[str, Any], shape: dict[str, Any]) -> int:
-    from cimtnet.datasets.phantoms.loop_writer import write_loops  # pydicom is slow to import
+    from cimtnet.phantoms.loop_writer import write_loops  # pydicom is slow to import
 
     if options["no_artery_share"]:
         raise InputError("every loop shows an artery; leave out no_artery_share")

@@ -11,14 +11,16 @@ protocol=  mannheim: 10 mm without plaque, 5 mm or more from the bulb
 from collections.abc import Sequence
 
 from cimtnet.cli.options import Option, as_path, one_of, read_options
+from cimtnet.cli.terminal import print_summary
 from cimtnet.core.protocol import PROTOCOLS
-from cimtnet.results.rebuilding import rebuild_tables
+from cimtnet.results.folder import ResultsFolder
 
 _OPTIONS: dict[str, Option] = {"results": as_path, "protocol": one_of(list(PROTOCOLS))}
 
 
 def run(arguments: Sequence[str]) -> int:
     options = read_options("tables", arguments, _OPTIONS, required=["results"])
-    totals = rebuild_tables(options["results"], PROTOCOLS.get(options["protocol"]))
-    print(", ".join(f"{count} {status}" for status, count in totals.statuses.items()))
-    return 0
+    with ResultsFolder.open(options["results"]) as results:
+        summary = results.rebuild(options["protocol"])
+    print_summary(summary, options["results"])
+    return 1 if summary.needs_attention else 0

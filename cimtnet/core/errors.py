@@ -17,6 +17,14 @@ class WallNotFoundError(CimtError):
     """A method found no far wall that it could trace."""
 
 
+class MissingFoldError(InputError):
+    """The one fold that could measure a scan fairly is not trained yet."""
+
+
+class UnknownReaderError(InputError):
+    """A model was asked to answer as a reader whom it does not know."""
+
+
 class TrainingError(CimtError):
     """Training ran but gave no usable model."""
 

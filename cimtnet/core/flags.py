@@ -11,6 +11,7 @@ FINDINGS = frozenset((PLAQUE, NO_SEGMENT))
 COARSE = "pixels too coarse"
 TOO_THIN = "too thin to be a wall"
 DOUBTFUL_SCALE = "doubtful scale"
+OF_THE_SCALE = frozenset((COARSE, TOO_THIN, DOUBTFUL_SCALE))
 
 # From ribbon, as a method or as the judge of another's view.
 UNCERTAIN = "uncertain"
@@ -18,6 +19,13 @@ LOW_CONFIDENCE = "low confidence"
 MAY_HAVE_PLAQUE = "may have plaque"
 MAY_BE_UPSIDE_DOWN = "may be upside down"
 MAY_BE_ANOTHER_WALL = "may be another wall"
+
+# Of an imported tracing.
+OFF_THE_WALL = "does not lie on a wall"
+
+# Of a scan in its study. Accepting the scan clears none of these.
+TWO_PARTICIPANTS = "listed for two participants"
+COPIES_DISAGREE = "merged copies disagree"
 
 # Of a whole loop.
 NO_BEATS = "no heartbeat found"

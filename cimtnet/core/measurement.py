@@ -7,6 +7,7 @@ import numpy as np
 
 from cimtnet.core.distances import thickness_mm
 from cimtnet.core.flags import COARSE, DOUBTFUL_SCALE, NO_SEGMENT, PLAQUE, TOO_THIN
+from cimtnet.core.limits import LIMITS
 from cimtnet.core.plaque import find_plaque
 from cimtnet.core.protocol import MANNHEIM, Protocol
 from cimtnet.core.scan import Spacing
@@ -14,11 +15,6 @@ from cimtnet.core.stretches import sliding_mean
 from cimtnet.core.tracing import Tracing
 from cimtnet.core.validity import valid_wall
 from cimtnet.core.wall import Wall
-
-COARSE_MM_PER_PX = 0.12
-THINNEST_MM = 0.25
-_SHORTEST_LUMEN_MM = 3.0
-CAROTID_LUMEN_MM = (3.9, 9.6)
 
 
 @dataclass(frozen=True)
@@ -114,9 +110,9 @@ class Measurement:
         if near is None:
             return None
         both = (far.x >= near.x[0]) & (far.x <= near.x[-1])
-        if (both & ~self.plaque).sum() * spacing.x_mm >= _SHORTEST_LUMEN_MM:
+        if (both & ~self.plaque).sum() * spacing.x_mm >= LIMITS.wall.shortest_lumen_mm:
             both &= ~self.plaque
-        if both.sum() * spacing.x_mm < _SHORTEST_LUMEN_MM:
+        if both.sum() * spacing.x_mm < LIMITS.wall.shortest_lumen_mm:
             return None
         x, far_y = far.x[both], far.y[both]
         near_y = np.interp(x, near.x, near.y)
@@ -130,11 +126,11 @@ class Measurement:
         reasons = {
             PLAQUE: self.plaque.any(),
             NO_SEGMENT: self.segment is None,
-            COARSE: self.spacing.y_mm > COARSE_MM_PER_PX,
-            TOO_THIN: self.cimt_mean_mm < THINNEST_MM,
+            COARSE: self.spacing.y_mm > LIMITS.scale.coarsest_mm_per_px,
+            TOO_THIN: self.cimt_mean_mm < LIMITS.wall.thinnest_mean_mm,
             DOUBTFUL_SCALE: self.lumen_mm is not None and not is_a_carotids(self.lumen_mm),
         }
-        return [*(reason for reason, applies in reasons.items() if applies), *self.tracing.doubts]
+        return [*(reason for reason, applies in reasons.items() if applies), *self.tracing.flags]
 
     def _merit(self, count: int) -> np.ndarray:
         """The most confident stretch is best or, from an author without confidence, the most even."""
@@ -150,7 +146,7 @@ class Measurement:
 
 
 def is_a_carotids(lumen_mm: float) -> bool:
-    return CAROTID_LUMEN_MM[0] <= lumen_mm <= CAROTID_LUMEN_MM[1]
+    return LIMITS.scale.lumen_mm[0] <= lumen_mm <= LIMITS.scale.lumen_mm[1]
 
 
 def measure_tracing(tracing: Tracing, spacing: Spacing, protocol: Protocol = MANNHEIM) -> Measurement:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.measurement import Measurement, measure_tracing
 from cimtnet.core.scan import Region, Scan
-from cimtnet.core.tracing import Tracing
+from cimtnet.core.tracing import Author, Tracing
 from cimtnet.core.validity import UNDER_FLOW, require_no_flow, valid_wall
 from cimtnet.core.wall import Wall
 
@@ -53,7 +53,7 @@ class Method(ABC):
             raise WallNotFoundError(UNDER_FLOW) from error
         wall = valid_wall(tracing.wall, scan.spacing)
         require_no_flow(wall, scan)
-        return replace(tracing, wall=wall)
+        return replace(tracing, wall=wall, author=Author("model", self.fingerprint or self.name))
 
     def measure(self, scan: Scan, region: Region | None = None) -> Measurement:
         """Trace the wall and measure its thickness. Raises `WallNotFoundError`."""

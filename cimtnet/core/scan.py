@@ -1,5 +1,6 @@
 """An ultrasound frame with its physical scale."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -7,9 +8,7 @@ import numpy as np
 import xxhash
 
 from cimtnet.core.errors import InputError
-
-MIN_MM_PER_PX = 0.01
-MAX_MM_PER_PX = 0.3
+from cimtnet.core.limits import LIMITS
 
 
 def pixels_digest(pixels: np.ndarray) -> str:
@@ -25,12 +24,21 @@ class Spacing:
     y_mm: float
 
     def __post_init__(self) -> None:
+        finest_mm, coarsest_mm = LIMITS.scale.possible_mm_per_px
         for value in (self.x_mm, self.y_mm):
-            if not MIN_MM_PER_PX <= value <= MAX_MM_PER_PX:
+            if not finest_mm <= value <= coarsest_mm:
                 raise InputError(
                     f"a calibration of {value:g} mm per pixel is impossible for a carotid scan; give "
-                    f"millimetres per pixel between {MIN_MM_PER_PX} and {MAX_MM_PER_PX}, typically near 0.06"
+                    f"millimetres per pixel between {finest_mm} and {coarsest_mm}, typically near 0.06"
                 )
+
+    def agrees_with(self, other: "Spacing", tolerance: float = LIMITS.scale.sources_tolerance) -> bool:
+        pairs = (self.x_mm, other.x_mm), (self.y_mm, other.y_mm)
+        return all(math.isclose(*pair, rel_tol=tolerance) for pair in pairs)
+
+
+# For reading a label of a scan that has no scale yet. No number is ever measured with it.
+USUAL_SPACING = Spacing(0.06, 0.06)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,3 +112,11 @@ class Region:
     right_px: int
     top_px: int | None = None
     bottom_px: int | None = None
+
+    def holds(self, x_px: float, y_px: float) -> bool:
+        bottom_px = math.inf if self.bottom_px is None else self.bottom_px
+        return self.left_px <= x_px <= self.right_px and (self.top_px or 0) <= y_px <= bottom_px
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.left_px + self.right_px) / 2, ((self.top_px or 0) + (self.bottom_px or 0)) / 2

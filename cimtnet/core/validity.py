@@ -3,16 +3,13 @@
 import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
+from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Scan, Spacing
 from cimtnet.core.wall import Wall
 
-MIN_LENGTH_MM = 1.0
-# The largest plaques stay below this, and a lumen does not.
-_THICKEST_MEAN_MM = 4.5
 # Tracing tools round to whole pixels.
 _MARGIN_PX = 1
 UNDER_FLOW = "colour flow covers the wall; export the frame in B-mode alone"
-_FLOW_CLEARANCE_MM, _FLOW_SHARE = 0.5, 0.05
 
 
 def valid_wall(wall: Wall, spacing: Spacing, shape: tuple[int, ...] | None = None) -> Wall:
@@ -20,15 +17,17 @@ def valid_wall(wall: Wall, spacing: Spacing, shape: tuple[int, ...] | None = Non
     if shape and not _lies_within(wall, *shape):
         raise WallNotFoundError(f"points lie off the {shape[1]}x{shape[0]} image; give pixels, x before y")
     columns = wall.columns
-    if (len(columns) - 1) * spacing.x_mm < MIN_LENGTH_MM:
-        raise WallNotFoundError(f"LI and MA run together for under {MIN_LENGTH_MM:g} mm; trace both over one stretch")
+    if (len(columns) - 1) * spacing.x_mm < LIMITS.wall.shortest_mm:
+        raise WallNotFoundError(
+            f"LI and MA run together for under {LIMITS.wall.shortest_mm:g} mm; trace both over one stretch"
+        )
     wall = wall.on(columns)
     gap_mm = (wall.ma.y - wall.li.y) * spacing.y_mm
     if gap_mm.min() < 0:
         raise WallNotFoundError(
             f"LI lies below MA at column {columns[np.argmin(gap_mm)]:.0f}; swap the two, or add points there"
         )
-    if gap_mm.mean() > _THICKEST_MEAN_MM:
+    if gap_mm.mean() > LIMITS.wall.thickest_mean_mm:
         raise WallNotFoundError(f"LI and MA are {gap_mm.mean():.1f} mm apart, which no wall is; check the scale")
     return wall
 
@@ -36,9 +35,9 @@ def valid_wall(wall: Wall, spacing: Spacing, shape: tuple[int, ...] | None = Non
 def require_no_flow(wall: Wall, scan: Scan) -> None:
     """Flow that touches the traced LI may hide the true one."""
     if scan.flow is not None:
-        rows, clearance_px = np.arange(scan.height)[:, None], _FLOW_CLEARANCE_MM / scan.spacing.y_mm
+        rows, clearance_px = np.arange(scan.height)[:, None], LIMITS.wall.flow_clearance_mm / scan.spacing.y_mm
         flow = scan.flow[:, wall.li.x.astype(int).clip(0, scan.width - 1)]
-        if (flow & (rows > wall.li.y - clearance_px) & (rows < wall.ma.y)).any(axis=0).mean() > _FLOW_SHARE:
+        if (flow & (rows > wall.li.y - clearance_px) & (rows < wall.ma.y)).any(axis=0).mean() > LIMITS.wall.flow_share:
             raise WallNotFoundError(UNDER_FLOW)
 
 

@@ -67,6 +67,12 @@ class Wall:
         columns = self.columns
         return Region(int(columns[0]), int(columns[-1]))
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        """The middle point of LI, as (x, y)."""
+        middle = len(self.li.x) // 2
+        return float(self.li.x[middle]), float(self.li.y[middle])
+
     def on(self, columns: np.ndarray) -> "Wall":
         """The wall with a point at each of `columns`."""
         if np.array_equal(self.li.x, columns) and np.array_equal(self.ma.x, columns):

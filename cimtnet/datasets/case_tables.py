@@ -1,11 +1,14 @@
 """What a data set says about its images: `cases.csv`, and the workbook of the technical CUBS archive."""
 
 import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cimtnet.core.errors import InputError
-from cimtnet.io.images import without_image_suffix
-from cimtnet.io.tables import MISSING, column_key, read_table
+from cimtnet.io.columns import cell_for, filled_cells
+from cimtnet.io.tables import read_table
+from cimtnet.io.who_is_who import unclear_patients
+from cimtnet.labels.matching import match_names, original_name
 
 # In the order of the workbook's codes, 1 to 5. Inclined up rises to the right; curved up is a bowl.
 MORPHOLOGIES = ("inclined up", "inclined down", "straight", "curved down", "curved up")
@@ -13,26 +16,48 @@ CASE_TABLES = ("cases.csv", "cases.xlsx")
 SNR_CLASSES = ("low", "average", "high")
 
 
-def read_case_tables(folder: Path) -> dict[str, dict[str, str]]:
-    """For each id in lower case, its filled cells by lower-case column name."""
+def read_case_tables(paths: Iterable[Path], images: Sequence[str]) -> tuple[dict[str, dict[str, str]], list[str]]:
+    """For each of the `images` that has a row, its filled cells by lower-case column name. Also the other rows' ids."""
     described: dict[str, dict[str, str]] = {}
-    for path in sorted(folder.iterdir(), key=lambda path: path.suffix != ".xlsx"):
+    unused: list[str] = []
+    for path in sorted(paths, key=lambda path: path.suffix != ".xlsx"):
         if re.fullmatch(r"cubs-tech.*\.xlsx", path.name.lower()):
             described |= _read_workbook(path)
         elif path.name.lower() in CASE_TABLES:
-            for name, cells in _read_cases(path).items():
-                described[name] = described.get(name, {}) | cells
-    return described
+            rows, others = _read_cases(path, images)
+            described |= {name: described.get(name, {}) | cells for name, cells in rows.items()}
+            unused += others
+    return described, unused
 
 
-def _read_cases(path: Path) -> dict[str, dict[str, str]]:
-    described: dict[str, dict[str, str]] = {}
-    for row in read_table(path, "id"):
-        cells = {column_key(k): cell for k, cell in row.items() if cell.lower() not in MISSING and k != "id"}
-        name = without_image_suffix(row["id"]).casefold()
-        if name and described.setdefault(name, cells) != cells:
-            raise InputError(f"{path}: {row['id']} has two rows that differ; keep one")
-    return described
+def _read_cases(path: Path, images: Sequence[str]) -> tuple[dict[str, dict[str, str]], list[str]]:
+    rows = [row for row in read_table(path, "id") if row["id"]]
+    if doubt := next(unclear_patients(rows), None):
+        raise InputError(f"{path}: {doubt}")
+    ids = [row["id"] for row in rows]
+    # A row may name one image, or the image from which several were copied.
+    own = match_names(ids, {name: [name] for name in images})
+    originals = match_names((name for name in ids if name not in own), {n: [n] for n in map(original_name, images)})
+    by_name: dict[str, dict[str, str]] = {}
+    for row in rows:
+        if match := own.get(row["id"]) or originals.get(row["id"]):
+            cells = _cells(row)
+            if by_name.setdefault(match.scan, cells) != cells:
+                raise InputError(f"{path}: {match.scan} has two rows that differ; keep one")
+    if rows and images and not by_name:
+        raise InputError(
+            f"{path}: no row has the name of one image ({ids[0]} against {images[0]}); write each image's path "
+            "below images/ into the column id"
+        )
+    found = {name: by_name.get(name, by_name.get(original_name(name))) for name in images}
+    unused = [name for name in ids if name not in own and name not in originals]
+    return {name: cells for name, cells in found.items() if cells is not None}, unused
+
+
+def _cells(row: dict[str, str]) -> dict[str, str]:
+    cells = filled_cells({name: cell for name, cell in row.items() if name != "id"})
+    patient = cell_for("patient", row)
+    return cells | {"patient": patient} if patient else cells
 
 
 def _read_workbook(path: Path) -> dict[str, dict[str, str]]:

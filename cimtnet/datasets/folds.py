@@ -8,6 +8,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from cimtnet.core.errors import InputError
 from cimtnet.datasets.checks import TracedScan
+from cimtnet.datasets.data_set import TECHNICAL_SET
 from cimtnet.io.fold_lists import read_fold_lists
 from cimtnet.runs.splits import Fold
 
@@ -30,6 +31,8 @@ def split(
     patients = [patient for patient, lock in zip(patients, is_locked, strict=True) if not lock]
     if scheme == "all":
         return [Fold(_ids(patients), [], [])], locked
+    if not allow_overlap:
+        _require_all_patients(cases)
     folds = _leave_one_centre_out(patients) if scheme == "centers" else _listed_or_dealt(patients)
     scored = {traced.id for traced in cases if traced.reference}
     if not all(fold.train and scored.intersection(fold.val) and scored.intersection(fold.test) for fold in folds):
@@ -40,6 +43,35 @@ def split(
     if not allow_overlap:
         _require_whole_patients(folds, patients)
     return folds, locked
+
+
+def describe_patients(cases: Sequence[TracedScan]) -> str:
+    """What is taken for a patient, in a sentence."""
+    recordings = [traced.recording for traced in cases]
+    unstated = [recording for recording in recordings if not recording.patient]
+    guessed = [each for each in unstated if each.attributes["patient"] != each.name]
+    parts = []
+    if stated := len(recordings) - len(unstated):
+        parts.append(f"{stated} have a stated patient")
+    if guessed:
+        example = f"{guessed[0].attributes['patient']} for {guessed[0].name}"
+        parts.append(f"{len(guessed)} have one that was taken from their names, such as {example}")
+    if alone := len(unstated) - len(guessed):
+        parts.append(f"{alone} have none, so each counts as its own")
+    remedy = " To say who is who, add a column patient to cases.csv or the manifest." if unstated else ""
+    return f"{len(cases)} images of {len(_patients(cases))} patients: {'; '.join(parts)}.{remedy}"
+
+
+def _require_all_patients(cases: Sequence[TracedScan]) -> None:
+    """An image that the table misses would pass as a patient of its own, and could leak across folds."""
+    recordings = [traced.recording for traced in cases]
+    with_patients = {each.data_set for each in recordings if each.patient}
+    missed = [each for each in recordings if each.data_set in with_patients and not each.patient]
+    if missed := [each for each in missed if each.attributes["dataset"] != TECHNICAL_SET]:
+        raise InputError(
+            f"no patient is given for {len(missed)} images, such as {missed[0].id}, while others have one, so "
+            "relatives could land in different folds; give each image its patient, or add data.allow_overlap=true"
+        )
 
 
 def _require_whole_patients(folds: Sequence[Fold], patients: Sequence[_Patient]) -> None:
@@ -64,7 +96,7 @@ def _patients(cases: Sequence[TracedScan]) -> list[_Patient]:
     same = DisjointSet(by_id)
     first_with: dict[tuple[str, str], str] = {}
     for name, traced in by_id.items():
-        for trait in (("patient", traced.recording.attributes["patient"].casefold()), ("pixels", traced.digest)):
+        for trait in (("patient", traced.recording.patient_or_guess), ("pixels", traced.digest)):
             same.merge(name, first_with.setdefault(trait, name))
     groups = defaultdict(list)
     for name, traced in by_id.items():

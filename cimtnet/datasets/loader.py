@@ -4,18 +4,19 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from cimtnet.core.calibration import MmPerPx, as_spacing
+from cimtnet.calibration.sources import MmPerPx, as_spacing
 from cimtnet.core.errors import InputError
+from cimtnet.core.participant import unclear_labels
 from cimtnet.datasets.data_set import LABEL_FOLDERS, DataSet
 from cimtnet.datasets.recording import Recording
 from cimtnet.datasets.reviewed import reviewed_recordings
-from cimtnet.datasets.table_rows import STEERING, TableRow, require_clear_scale
+from cimtnet.datasets.table_rows import STEERING, require_clear_scale, take_case_row, take_manifest_row
 from cimtnet.io.images import IMAGE_SUFFIXES, UNREAD_KINDS, is_dicom, without_image_suffix
 from cimtnet.io.tables import WORKBOOK_SUFFIXES, read_table
 from cimtnet.io.walk import walk
+from cimtnet.io.who_is_who import unclear_participants
 from cimtnet.results.layout import OWN_FOLDERS, is_results_folder
 
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
@@ -23,40 +24,38 @@ _UNREAD_TABLES = (".xls", ".ods", ".numbers")
 log = logging.getLogger(__name__)
 
 
-@dataclass
-class Found:
-    """`stray` are the paths of the files that are no scans."""
-
-    recordings: list[Recording] = field(default_factory=list)
-    stray: list[str] = field(default_factory=list)
-
-
-def find_recordings(path: Path, mm_per_px: MmPerPx = None) -> Found:
+def find_recordings(
+    path: Path, mm_per_px: MmPerPx = None, wall_class: Sequence[str] = (), stray: list[str] | None = None
+) -> list[Recording]:
+    """`stray` is given the paths of a folder's files that are no scans."""
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder; check the path")
     if path.suffix.lower() in _UNREAD_TABLES:
         raise InputError(f"{path}: this kind of workbook cannot be read; save it as .xlsx or CSV")
+    data_sets = _DataSets(wall_class)
     if path.is_dir():
-        found = _from_folder(path)
+        recordings = _from_folder(path, data_sets, [] if stray is None else stray)
     elif path.suffix.lower() in MANIFEST_SUFFIXES:
-        found = Found(_from_manifest(path))
+        recordings = _from_manifest(path, data_sets)
     else:
-        found = Found([recording_of(path)])
-    if not found.recordings:
+        recordings = [recording_of(path, mm_per_px, wall_class)]
+    if not recordings:
         if path.is_file():
             raise InputError(f"{path}: it has no rows below its header; add a row for each scan")
         raise InputError(f"{path}: no scans here; cimtnet reads DICOM, pictures such as TIFF or PNG, and video")
     option = as_spacing(mm_per_px)
-    for recording in found.recordings:
+    for recording in recordings:
         recording.option = option
-    return found
+    return recordings
 
 
-def find_traced_recordings(roots: Sequence[Path], mm_per_px: MmPerPx = None) -> list[Recording]:
+def find_traced_recordings(
+    roots: Sequence[Path], mm_per_px: MmPerPx = None, wall_class: Sequence[str] = ()
+) -> list[Recording]:
     """The recordings that belong to a data set, for training and for the report."""
     recordings = []
     for root in roots:
-        found = reviewed_recordings(root) if is_results_folder(root) else find_recordings(root, mm_per_px).recordings
+        found = reviewed_recordings(root) if is_results_folder(root) else find_recordings(root, mm_per_px, wall_class)
         if not (in_data_sets := [recording for recording in found if recording.data_set]):
             raise InputError(
                 f"{root}: no data set here; expected images/ beside masks/, LIMA-Profiles/ or annotations "
@@ -64,34 +63,30 @@ def find_traced_recordings(roots: Sequence[Path], mm_per_px: MmPerPx = None) -> 
             )
         if outside := [recording.typed for recording in found if not recording.data_set]:
             log.warning("%d scans lie in no data set's images/, and are left out (%s).", len(outside), outside[0])
-        _warn_of_missing_patients(in_data_sets)
         recordings += in_data_sets
     for trait in (lambda r: r.id, lambda r: (r.data_set, r.name)):
         for shared, count in Counter(map(trait, recordings)).items():
             if count > 1:
                 first, second, *_ = (recording for recording in recordings if trait(recording) == shared)
                 raise InputError(f"{first.typed} and {second.typed} share the id {first.name!r}; rename or remove one")
+    if doubt := next(
+        unclear_labels((r.participant, r.attributes["patient"], r.participant.visit) for r in recordings), ""
+    ):
+        raise InputError(f"{' and '.join(map(str, roots))}: {doubt}")
     return recordings
 
 
-def recording_of(path: Path) -> Recording:
-    recording = Recording(without_image_suffix(path.name), str(path), str(path))
-    _place(recording, _DataSets().around(path.parent))
+def recording_of(path: Path, mm_per_px: MmPerPx = None, wall_class: Sequence[str] = ()) -> Recording:
+    recording = Recording(without_image_suffix(path.name), str(path), str(path), option=as_spacing(mm_per_px))
+    _place(recording, _DataSets(wall_class).around(path.parent))
     return recording
-
-
-def _warn_of_missing_patients(recordings: Sequence[Recording]) -> None:
-    """An image that the table misses passes as a patient of its own, and could leak across folds."""
-    with_patients = {recording.data_set for recording in recordings if recording.patient}
-    missed = [r.id for r in recordings if r.data_set in with_patients and not r.patient]
-    if missed:
-        log.warning("No patient is given for %d images (%s); each counts as its own.", len(missed), missed[0])
 
 
 class _DataSets:
     """Finds the data set that a folder lies in, once for each."""
 
-    def __init__(self) -> None:
+    def __init__(self, wall_class: Sequence[str]) -> None:
+        self.wall_class = wall_class
         self._by_folder: dict[Path, DataSet | None] = {}
 
     def around(self, folder: Path) -> DataSet | None:
@@ -99,7 +94,7 @@ class _DataSets:
             whole = folder if folder.name not in ("", "..") else Path(os.path.normpath(folder.absolute()))
             found = None
             if whole.name.lower() == "images" and whole.parent.is_dir():
-                found = DataSet.at(whole.parent, (path.name for path in whole.parent.iterdir()))
+                found = DataSet.at(whole.parent, (path.name for path in whole.parent.iterdir()), self.wall_class)
             self._by_folder[folder] = found or (self.around(whole.parent) if whole.name else None)
             if found:
                 require_clear_scale(found.folder / "cases.csv", list(found.described.values()))
@@ -112,16 +107,11 @@ def _place(recording: Recording, data_set: DataSet | None) -> None:
         return
     recording.data_set = data_set
     recording.name = without_image_suffix(os.path.relpath(recording.path, data_set.images).replace(os.sep, "/"))
-    described = data_set.described.get(recording.name.casefold())
-    if described and not (recording.row.spacing or recording.row.fault):
-        own = TableRow.read(described, f"cases.csv, {recording.name}", copied=False)
-        recording.row = replace(
-            recording.row, spacing=own.spacing, overrides_scale=own.overrides_scale, fault=own.fault
-        )
+    take_case_row(recording, data_set.stated(recording.name))
 
 
-def _from_folder(root: Path) -> Found:
-    found, data_sets = Found(), _DataSets()
+def _from_folder(root: Path, data_sets: _DataSets, stray: list[str]) -> list[Recording]:
+    recordings: list[Recording] = []
     names: list[list[str]] = []
     for folder, children, files in walk(root):
         if is_results := is_results_folder(folder, files):
@@ -133,15 +123,14 @@ def _from_folder(root: Path) -> Found:
         for file in files:
             path = str(folder / file)
             if not _is_scan(path):
-                found.stray += [] if is_results else [path]
+                stray += [] if is_results else [path]
                 continue
-            found.recordings.append(recording := Recording("", path, path))
+            recordings.append(recording := Recording("", path, path))
             _place(recording, data_set)
             name = recording.name or without_image_suffix(below_root + file)
             names.append([name, name + file.removeprefix(without_image_suffix(file)), below_root + file])
-    _give_ids(found.recordings, names)
-    found.recordings.sort(key=lambda recording: recording.id)
-    return found
+    _give_ids(recordings, names)
+    return sorted(recordings, key=lambda recording: recording.id)
 
 
 def _is_scan(path: str) -> bool:
@@ -168,27 +157,34 @@ def _give_ids(recordings: list[Recording], names: list[list[str]]) -> None:
         recording.id = name if repeats[name.casefold()] == 1 else f"{name}~{repeats[name.casefold()]}"
 
 
-def _from_manifest(manifest: Path) -> list[Recording]:
+def _from_manifest(manifest: Path, data_sets: _DataSets) -> list[Recording]:
     rows = read_table(manifest, "path", (*STEERING, "patient", "side", "visit"))
     require_clear_scale(manifest, rows)
+    if doubt := next(unclear_participants(rows), None):
+        raise InputError(f"{manifest}: {doubt}")
     home = Path(os.path.normpath(manifest.absolute().parent))
     paths = [Path(os.path.normpath(home / Path(row["path"].replace("\\", "/")).expanduser())) for row in rows]
     top = _top_folder(home, paths)
-    data_sets = _DataSets()
-    # Tracings that lie beside the manifest go by its ids.
-    beside = DataSet.at(home, (path.name for path in home.iterdir()), images=home)
     recordings, names = [], []
     for number, (row, path) in enumerate(zip(rows, paths, strict=True), 1):
-        read = TableRow.read(row, f"{manifest.name}, entry {number}", copied=True)
-        recordings.append(recording := Recording("", str(path), row["path"], row=read))
+        recordings.append(recording := Recording("", str(path), row["path"]))
+        take_manifest_row(recording, row, f"{manifest.name}, entry {number}")
         _place(recording, data_sets.around(path.parent))
         relative = path.relative_to(top).as_posix() if row["path"] and top in path.parents else f"entry-{number}"
-        names.append([_plain_id(manifest, row["id"])] if row.get("id") else [without_image_suffix(relative), relative])
+        pane = f"#{recording.pane}" if recording.pane else ""
+        by_path = [without_image_suffix(relative) + pane, relative + pane]
+        names.append([_plain_id(manifest, row["id"])] if row.get("id") else by_path)
     _give_ids(recordings, names)
-    for recording in recordings:
-        if beside and not recording.data_set:
-            recording.data_set, recording.name = beside, recording.id
+    _place_beside(manifest, home, [recording for recording in recordings if not recording.data_set], data_sets)
     return recordings
+
+
+def _place_beside(manifest: Path, home: Path, recordings: Sequence[Recording], data_sets: _DataSets) -> None:
+    """Tracings that lie beside a manifest go by its ids. A manifest is no cases table, whatever it is called."""
+    entries = (path.name for path in home.iterdir() if path.name != manifest.name)
+    if recordings and (beside := DataSet.at(home, entries, data_sets.wall_class, [each.id for each in recordings])):
+        for recording in recordings:
+            recording.data_set, recording.name = beside, recording.id
 
 
 def _top_folder(home: Path, paths: Sequence[Path]) -> Path:

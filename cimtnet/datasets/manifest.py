@@ -6,8 +6,9 @@ from pathlib import Path
 
 from cimtnet.core.errors import InputError
 from cimtnet.datasets.loader import find_recordings
+from cimtnet.io.columns import column_key
 from cimtnet.io.images import without_image_suffix
-from cimtnet.io.tables import column_key, write_table
+from cimtnet.io.tables import write_table
 
 _USUAL_COLUMNS = ("patient", "side", "visit", "mm_per_px")
 _WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*?", "?": "[^/]"}
@@ -22,7 +23,7 @@ def write_manifest(folder: Path, out: Path, pattern: str | None) -> tuple[int, l
         raise InputError("give a folder as `input`, and a .csv file as `out`")
     expression = _expression(pattern or "**/*")
     rows, unfitting = [], []
-    for recording in find_recordings(folder).recordings:
+    for recording in find_recordings(folder):
         below = Path(recording.path).relative_to(folder).as_posix()
         match = expression.fullmatch(without_image_suffix(below)) or expression.fullmatch(below)
         if not match:

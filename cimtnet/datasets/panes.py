@@ -8,7 +8,7 @@ from cimtnet.core.header import Header
 from cimtnet.core.scan import Region, Scan, Spacing
 from cimtnet.imaging.flow import find_flow
 from cimtnet.imaging.picture import find_pictures
-from cimtnet.io.pixels import Frame
+from cimtnet.io.pixels import Frame, upright
 
 NO_PICTURE = "it shows no ultrasound picture; remove it from the input"
 
@@ -32,14 +32,6 @@ class Pane:
         return Scan(scan.pixels, spacing, self.area, flow)
 
 
-def upright(pixels: np.ndarray, mirrored_rows: tuple[int, int] | None) -> np.ndarray:
-    if not mirrored_rows:
-        return pixels
-    rows, turned = slice(mirrored_rows[0], mirrored_rows[1] + 1), pixels.copy()
-    turned[rows] = pixels[rows][::-1]
-    return turned
-
-
 def find_panes(header: Header, pixels: np.ndarray) -> list[Pane]:
     """The header's areas, each narrowed to its picture, or else the pictures in the pixels. Empty without any."""
     if not header.areas:
@@ -55,7 +47,3 @@ def find_panes(header: Header, pixels: np.ndarray) -> list[Pane]:
             )
             panes.append(Pane(box, area.spacing or header.spacing, mirrored_rows))
     return panes
-
-
-def pane_id(recording_id: str, index: int, panes: int) -> str:
-    return recording_id if panes == 1 else f"{recording_id}#{index + 1}"

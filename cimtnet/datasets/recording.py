@@ -6,52 +6,61 @@ from pathlib import Path
 
 import numpy as np
 
-from cimtnet.core.calibration import Calibration, agree, choose_calibration
+from cimtnet.calibration.sources import MANIFEST, Calibration, calibrate
 from cimtnet.core.errors import InputError
 from cimtnet.core.header import Header
+from cimtnet.core.participant import Participant, label_key
 from cimtnet.core.scan import Region, Scan, Spacing
 from cimtnet.datasets.data_set import DataSet
 from cimtnet.datasets.panes import Pane, find_panes
-from cimtnet.datasets.table_rows import TableRow
+from cimtnet.io.columns import cell_for, filled_cells
 from cimtnet.io.image_file import ImageFile
 from cimtnet.io.images import open_image, read_pixels
 
-_SAME_SHAPE = 0.02
+_NO_COLUMNS: Mapping[str, str] = {}
 
 
 @dataclass(slots=True)
 class Recording:
-    """A still image or a loop. `name` is what its data set calls it, and `typed` is its path as the user wrote it.
-
-    `row` is what a manifest or the data set's table says of it. `option` is the scale given for the whole input.
-    """
+    """A still image or a loop. `name` is what its data set calls it, and `typed` is its path as the user wrote it."""
 
     id: str
     path: str
     typed: str
     data_set: DataSet | None = field(default=None, repr=False)
     name: str = ""
-    row: TableRow = TableRow()  # noqa: RUF009 (frozen)
+    # The scale that is given for the whole input.
     option: Spacing | None = None
+
+    # What its row says, in a manifest or in the data set's table. `columns` are a manifest's own, for the results.
+    participant: Participant = Participant()  # noqa: RUF009 (frozen)
+    spacing: Spacing | None = None
+    overrides_scale: bool = False
+    region: Region | None = None
+    pane: int = 0
+    columns: Mapping[str, str] = field(default_factory=lambda: _NO_COLUMNS)
+    fault: str = ""
 
     @property
     def attributes(self) -> Mapping[str, str]:
         """By lower-case column name. In a data set, there is always a `patient`, a `center` and a `dataset`."""
-        return (self.data_set.attributes(self.name) if self.data_set else {}) | self.row.attributes
+        attributes = (self.data_set.attributes(self.name) if self.data_set else {}) | filled_cells(self.columns)
+        typed_patient = cell_for("patient", self.columns)
+        return attributes | {"patient": typed_patient} if typed_patient else attributes
 
     @property
     def patient(self) -> str:
         """Empty unless stated: an image's name only stands in for one, and names such as 001 recur."""
-        patient = self.attributes.get("patient", "")
-        return patient if patient != self.name or "patient" in self.row.columns else ""
+        return self.participant.patient
 
     @property
-    def region(self) -> Region | None:
-        return self.row.region
+    def patient_or_guess(self) -> str:
+        """In a data set, what keeps relatives in one fold."""
+        return self.patient or label_key(self.attributes["patient"])
 
     def open(self) -> ImageFile:
-        if self.row.fault:
-            raise InputError(self.row.fault)
+        if self.fault:
+            raise InputError(self.fault)
         return open_image(Path(self.path))
 
     def pixels(self) -> np.ndarray:
@@ -62,20 +71,20 @@ class Recording:
 
     def calibration(self, header: Header, stated: Spacing | None, ruler_mm_per_px: float | None = None) -> Calibration:
         """For a pane whose scale the header gives as `stated`."""
-        if self.row.spacing and self.row.overrides_scale:
-            return Calibration(self.row.spacing, self.row.source)
+        if self.spacing and self.overrides_scale:
+            return Calibration(self.spacing, MANIFEST)
         cf_file = self.data_set.cf(self.name) if self.data_set else None
-        aspect = stated.x_mm / stated.y_mm if stated else header.aspect
         try:
-            # A ruler and a CF file give the scale in depth.
-            depths_mm = {"ruler": ruler_mm_per_px, "cf_file": cf_file.y_mm if cf_file else None}
-            scales = {source: Spacing(mm * aspect, mm) if mm else None for source, mm in depths_mm.items()}
-            scales |= {"manifest": self.row.spacing, "dicom": stated, "mm_per_px": self.option}
-            chosen = choose_calibration(scales, header.scale_fault or "it has no calibration")
-            _require_no_contradiction(chosen, header)
+            return calibrate(
+                header,
+                ruler_mm_per_px=ruler_mm_per_px,
+                manifest=self.spacing,
+                cf_mm_per_px=cf_file.y_mm if cf_file else None,
+                dicom=stated,
+                option=self.option,
+            )
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from error
-        return chosen
 
     def scan(self) -> Scan:
         """Of a still image that is traced already, so that one without a plain picture stays whole."""
@@ -94,17 +103,6 @@ class Recording:
 
     def _only_stated_scale(self, header: Header) -> Spacing | None:
         scales = [area.spacing for area in header.areas if area.spacing]
-        if not (self.row.overrides_scale or all(agree(scale, scales[0]) for scale in scales)):
+        if not (self.overrides_scale or all(scale.agrees_with(scales[0]) for scale in scales)):
             raise InputError(f"{self.path}: its regions differ in scale; save the traced pane alone")
         return scales[0] if scales else header.spacing
-
-
-def _require_no_contradiction(chosen: Calibration, header: Header) -> None:
-    if header.scale_fault and chosen.source == "mm_per_px":
-        raise InputError(f"{header.scale_fault}; give its own mm_per_px in a manifest, or use ruler_mm=...")
-    x_mm, y_mm = chosen.spacing.x_mm, chosen.spacing.y_mm
-    if chosen.source in ("mm_per_px", "manifest") and x_mm == y_mm and abs(header.aspect - 1) > _SAME_SHAPE:
-        raise InputError(
-            f"its pixels are {header.aspect:.3g} times as wide as deep, so one number is not its scale; "
-            "give mm_per_px_x and mm_per_px_y in a manifest"
-        )

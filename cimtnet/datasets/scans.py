@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cimtnet.core.calibration import MmPerPx, as_spacing
+from cimtnet.calibration.sources import MmPerPx, as_spacing
 from cimtnet.core.errors import InputError
 from cimtnet.core.header import Header
 from cimtnet.core.scan import Scan
@@ -21,8 +21,7 @@ def read_scans(path: str | Path, mm_per_px: MmPerPx = None) -> Iterator[Scan]:
 
     `mm_per_px`, one number or (across, in depth), serves a file without its own.
     """
-    recording = recording_of(Path(path).expanduser())
-    recording.option = as_spacing(mm_per_px)
+    recording = recording_of(Path(path).expanduser(), mm_per_px)
     image = recording.open()
     first = _whole(next(image.frames), recording)
     header = image.header

@@ -2,54 +2,56 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from cimtnet.core.errors import InputError
+from cimtnet.core.participant import Participant
 from cimtnet.core.scan import Region, Spacing
-from cimtnet.io.tables import MISSING, column_key, filled_cells
+from cimtnet.datasets.recording import Recording
+from cimtnet.io.columns import MISSING, column_key, filled_cells, participant_of
 from cimtnet.io.text import is_number, parse_number
-from cimtnet.results.loops import blood_pressure
+from cimtnet.loops.stiffness import BloodPressure
 
 _SPACING = ("mm_per_px", "mm_per_px_x", "mm_per_px_y")
 _REGION = ("left_px", "right_px", "top_px", "bottom_px")
-REVIEWER = "reviewer"  # the `source` of a scale that was measured in the editor
 _OVERRIDE = "override_scale"
 # The columns that steer the measuring, and so are not copied to the results.
-STEERING = ("path", "id", _OVERRIDE, *_SPACING, *_REGION)
+STEERING = ("path", "id", "pane", _OVERRIDE, *_SPACING, *_REGION)
 _SCALES_WITHOUT_OUR_UNIT = re.compile(
     r"(pixel|px)_(size|spacing)(_[u\u03bcc]m)?|spacing|scale|resolution|calibration|(px|pixels)_per_.m|[u\u03bcc]m_per_(px|pixel)"
 )
+_MOST_PANES = 9
 _YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0")
 
 
-@dataclass(frozen=True, slots=True)
-class TableRow:
-    """`columns` are a manifest's own, which go into the results. `fault` says why the row cannot be used."""
+def take_manifest_row(recording: Recording, cells: Mapping[str, str], where: str) -> None:
+    """`where` names the row in a message."""
+    recording.columns = {name: cell for name, cell in cells.items() if name not in STEERING}
+    recording.participant = participant_of(recording.columns)
+    filled = {name: cell for name, cell in cells.items() if cell.lower() not in MISSING}
+    try:
+        if not cells["path"]:
+            raise ValueError("the path is empty")
+        recording.pane = _pane(filled)
+        BloodPressure.of_cells(filled_cells(recording.columns))
+        recording.spacing = _spacing(filled)
+        recording.overrides_scale = _overrides(filled)
+        recording.region = _region(filled)
+    except (ValueError, InputError) as error:
+        recording.fault = f"{where}: {error}; mend that row"
 
-    spacing: Spacing | None = None
-    overrides_scale: bool = False
-    region: Region | None = None
-    columns: Mapping[str, str] = field(default_factory=dict, hash=False)
-    fault: str = ""
-    source: str = "manifest"
 
-    @property
-    def attributes(self) -> dict[str, str]:
-        return filled_cells(self.columns)
-
-    @classmethod
-    def read(cls, cells: Mapping[str, str], where: str, *, copied: bool) -> "TableRow":
-        """`where` names the row in a message. With `copied`, its other cells become `columns`."""
-        columns = {name: cell for name, cell in cells.items() if name not in STEERING} if copied else {}
-        filled = {name: cell for name, cell in cells.items() if cell.lower() not in MISSING}
+def take_case_row(recording: Recording, cells: Mapping[str, str]) -> None:
+    """The filled cells of a data set's table count where a manifest says nothing."""
+    if not recording.patient and "patient" in cells:
+        side, visit = recording.participant.side, recording.participant.visit
+        recording.participant = Participant(participant_of(cells).patient, side, visit)
+    if not (recording.spacing or recording.fault):
         try:
-            if cells.get("path") == "":
-                raise ValueError("the path is empty")
-            blood_pressure(filled_cells(columns))
-            return cls(_spacing(filled), _overrides(filled), _region(filled), columns)
+            recording.spacing = _spacing(cells)
+            recording.overrides_scale = _overrides(cells)
         except (ValueError, InputError) as error:
-            return cls(columns=columns, fault=f"{where}: {error}; mend that row")
+            recording.fault = f"cases.csv, {recording.name}: {error}; mend that row"
 
 
 def require_clear_scale(path: Path, rows: Sequence[Mapping[str, str]]) -> None:
@@ -76,6 +78,14 @@ def _overrides(row: Mapping[str, str]) -> bool:
     if answer in _YES and not _spacing(row):
         raise ValueError(f"{_OVERRIDE} needs a mm_per_px")
     return answer in _YES
+
+
+def _pane(row: Mapping[str, str]) -> int:
+    if "pane" not in row:
+        return 0
+    if not (is_number(row["pane"]) and parse_number(row["pane"]) in range(1, _MOST_PANES + 1)):
+        raise ValueError(f"pane is {row['pane']!r}, and not 1 for a split screen's left picture or 2 for its right")
+    return int(parse_number(row["pane"]))
 
 
 def _region(row: Mapping[str, str]) -> Region | None:

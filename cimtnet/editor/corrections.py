@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 
 from cimtnet.core.errors import InputError
+from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Scan
 from cimtnet.core.tracing import Tracing
-from cimtnet.core.validity import MIN_LENGTH_MM, valid_wall
+from cimtnet.core.validity import valid_wall
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.imaging.straighten import smooth, straighten
 
@@ -44,7 +45,7 @@ def drag(tracing: Tracing, scan: Scan, line: str, to: Point, reach_mm: float, sn
 
 def move_end(tracing: Tracing, scan: Scan, end: str, x: float) -> Tracing:
     """Trim the "left" or "right" end, or draw it out along the wall's slope."""
-    wall, shortest = tracing.wall, int(MIN_LENGTH_MM / scan.spacing.x_mm) + 2
+    wall, shortest = tracing.wall, int(LIMITS.wall.shortest_mm / scan.spacing.x_mm) + 2
     left, right, x = wall.li.x[0], wall.li.x[-1], round(float(np.clip(x, 0, scan.width - 1)))
     left, right = (min(x, right - shortest), right) if end == "left" else (left, max(x, left + shortest))
     columns = np.arange(left, right + 1, dtype=float)

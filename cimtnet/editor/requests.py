@@ -57,15 +57,20 @@ class PickVessel(BaseModel):
     at: tuple[Pixel, Pixel]
 
 
+class Discard(BaseModel):
+    """Back to the lines of the model or the label, in this frame."""
+
+    kind: Literal["discard"]
+
+
 class Restore(BaseModel):
-    """Back to the state that a review stored, or with 0 to the method's. `whole` means a loop's decision."""
+    """Back to the state in which those decisions stood."""
 
     kind: Literal["restore"]
-    number: int
-    whole: bool = False
+    decisions: Annotated[list[str], Field(max_length=50)]
 
 
-Action = Decide | Drag | MoveEnd | MoveSegment | Draw | PickVessel | Restore
+Action = Decide | Drag | MoveEnd | MoveSegment | Draw | PickVessel | Discard | Restore
 
 
 class Change(Place):

@@ -7,9 +7,9 @@ import numpy as np
 from cimtnet.core.measurement import Measurement
 from cimtnet.core.stretches import runs
 from cimtnet.results.explanations import explain_flags, urgency
-from cimtnet.results.frames import FrameResult
-from cimtnet.results.record import Row
-from cimtnet.results.scans import ScanResult
+from cimtnet.results.result import ScanResult
+from cimtnet.results.rows import ScanRow
+from cimtnet.results.tabulating import scan_row
 
 View = dict[str, Any]
 _DOUBTFUL_BELOW = 0.8
@@ -17,33 +17,43 @@ _NUMBERS = ("cimt_mm", "segment_max_mm", "lumen_mm", "uncertainty_mm", "plaque_m
 _OF_A_LOOP = ("distension_mm", "heart_rate_bpm", "beats")
 
 
-def list_item(scan: Row) -> View:
-    item = {name: scan.get(name) for name in ("id", "status", "reason", "review", "cimt_mm", "frames")}
+def list_item(scan: ScanRow) -> View:
+    item = {name: getattr(scan, name) for name in ("id", "status", "reason", "review", "recheck", "cimt_mm", "frames")}
     return item | {"urgency": urgency(scan)}
 
 
-def scan_view(scan: ScanResult, frame: FrameResult) -> View:
-    row = scan.row()
-    view = list_item(row) | {"reviewer": row.get("reviewer"), "flags": explain_flags(row), "frame": frame_view(frame)}
-    view["numbers"] = {name: row[name] for name in (*_NUMBERS, *_OF_A_LOOP) if name in row}
-    view["about"] = {name: row[name] for name in ("reader", "protocol") if name in row}
-    if scan.loop:
-        curve = [None if np.isnan(value) else round(value, 3) for value in scan.loop.lumen_curve_mm.tolist()]
-        times_s = scan.loop.times_s
+def scan_view(result: ScanResult, index: int) -> View:
+    """With the frame of that index."""
+    row, loop = scan_row(result), result.loop
+    view = list_item(row) | {"reviewer": row.reviewer, "flags": explain_flags(row), "frame": frame_view(result, index)}
+    numbers = {name: getattr(row, name) for name in _NUMBERS} | {
+        name: getattr(row.loop, name, None) for name in _OF_A_LOOP
+    }
+    view["numbers"] = {name: value for name, value in numbers.items() if value is not None}
+    view["about"] = {"reader": row.reader, "protocol": row.protocol}
+    view["disputed"] = [
+        {"id": each.id, "words": str(each)} for each in result.lines.disputed if each.subject == "review"
+    ]
+    if loop:
         view["loop"] = {
-            "lumen_mm": curve,
-            "dropped": [not each.measurement for each in scan.frames],
-            "end_diastolic": [index + 1 for index in scan.loop.end_diastolic],
-            "frame_time_s": None if times_s is None else float(np.diff(times_s).mean()),
+            "lumen_mm": [None if np.isnan(value) else round(value, 3) for value in loop.lumen_curve_mm.tolist()],
+            "dropped": [not measured for measured in loop.frames],
+            "end_diastolic": [index + 1 for index in loop.end_diastolic],
+            "frame_time_s": None if loop.times_s is None else float(np.diff(loop.times_s).mean()),
         }
     return view
 
 
-def frame_view(frame: FrameResult) -> View:
-    made = frame.attempt
-    view: View = {"number": made.frame, "reason": frame.reason, "calibration": made.calibration}
-    view["mm_per_px"] = made.spacing and [made.spacing.x_mm, made.spacing.y_mm]
-    return view | {"lines": _lines(frame.measurement) if frame.measurement else None}
+def frame_view(result: ScanResult, index: int) -> View:
+    calibration, measured = result.lines.calibration, result.measurements[index]
+    return {
+        "number": index + 1,
+        "reason": result.reason_of(index),
+        "calibration": calibration and calibration.source,
+        "mm_per_px": calibration and [calibration.spacing.x_mm, calibration.spacing.y_mm],
+        "is_corrected": index + 1 in result.lines.corrections,
+        "lines": _lines(measured) if measured else None,
+    }
 
 
 def _lines(measured: Measurement) -> View:

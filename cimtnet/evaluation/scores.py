@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cimtnet.core.distances import polyline_distance_mm
+from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Spacing
-from cimtnet.core.validity import MIN_LENGTH_MM
 from cimtnet.core.wall import Wall, common_support
 from cimtnet.evaluation.point_distances import hausdorff_distance_mm
 
@@ -53,7 +53,7 @@ def score(wall: Wall, reference: Wall, spacing: Spacing, columns: np.ndarray | N
     shared = common_support(wall, reference)
     columns = shared if columns is None else columns
     support_mm = (len(columns) - 1) * spacing.x_mm
-    if support_mm < MIN_LENGTH_MM:
+    if support_mm < LIMITS.wall.shortest_mm:
         return None
     ours, theirs = wall.on(columns), reference.on(columns)
     li_outside_um = (theirs.li.y - ours.li.y) * spacing.y_mm * 1000

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from cimtnet.core.measurement import measure_wall
+from cimtnet.core.measurement import measure_tracing, measure_wall
+from cimtnet.core.prediction import Prediction
 from cimtnet.core.scan import Spacing
 from cimtnet.core.wall import Wall
 from cimtnet.datasets.checks import TracedScan
 from cimtnet.evaluation.scores import score
 from cimtnet.io.tables import read_table
-from cimtnet.results.attempt import Attempt
 
 # What an image costs in `cimt_error_um` when its wall is not found, and the most that any image can cost.
 FAILURE_UM = 500.0
@@ -28,12 +28,12 @@ def score_cells(wall: Wall | None, reference: Wall, spacing: Spacing) -> dict[st
     return vars(scored) | {"found": scored.found, "bias_um": scored.bias_um, "abs_bias_um": scored.abs_bias_um}
 
 
-def score_row(made: Attempt, traced: TracedScan) -> dict[str, Any]:
+def score_row(prediction: Prediction, traced: TracedScan) -> dict[str, Any]:
     """`own_bias_um` compares the method's mean over its own stretch with the reference's over its own."""
     assert traced.reference
-    measured = made.measure()
+    measured = measure_tracing(prediction.tracing, traced.spacing) if prediction.tracing else None
     cells = score_cells(measured.wall if measured else None, traced.reference, traced.spacing)
-    cells |= {"id": made.id, "method": made.method, "dataset": traced.recording.attributes["dataset"]}
+    cells |= {"id": traced.id, "method": prediction.method, "dataset": traced.recording.attributes["dataset"]}
     if measured:
         cells["own_bias_um"] = 1000 * (
             measured.cimt_mean_mm - measure_wall(traced.reference, traced.spacing).cimt_mean_mm

@@ -3,12 +3,11 @@
 import cv2
 import numpy as np
 
-from cimtnet.core.errors import InputError, NoContourError
+from cimtnet.core.errors import NoContourError
 from cimtnet.core.scan import Spacing
 from cimtnet.core.wall import Wall
 from cimtnet.imaging.straighten import smooth
 
-_HIGHEST_CLASS = 20  # a mask of 0, 1, 2 holds classes, and one of 0 to 255 one class with soft edges
 _SECOND_WALL_SHARE = 0.25
 _STAIR_SIGMA_PX = 2.0
 _END_MM, _TAPERED = 5.0, 0.8
@@ -24,14 +23,8 @@ def mask_of(wall: Wall, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def wall_of_mask(mask: np.ndarray, spacing: Spacing) -> Wall | None:
-    """The upper and lower edge of the largest area, without their stairs. None for an empty mask."""
-    highest = int(mask.max())
-    if highest <= _HIGHEST_CLASS and len(np.unique(mask)) > 2:
-        raise InputError("it holds several classes; keep the far wall's intima-media complex alone")
-    inside = mask > highest / 2
-    if inside.mean() > 0.5:
-        raise InputError("most of it is marked; mark the intima-media complex white, on black")
-    count, labels, boxes, _ = cv2.connectedComponentsWithStats(inside.view(np.uint8))
+    """The upper and lower edge of the largest area above 0, without their stairs. None for an empty mask."""
+    count, labels, boxes, _ = cv2.connectedComponentsWithStats((mask > 0).view(np.uint8))
     if count < 2:
         return None
     largest, *others = 1 + np.argsort(-boxes[1:, cv2.CC_STAT_AREA])

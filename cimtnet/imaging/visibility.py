@@ -3,12 +3,12 @@
 import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
+from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Scan
 from cimtnet.core.stretches import longest_run
 from cimtnet.core.wall import Wall
 from cimtnet.imaging.straighten import smooth, straighten
 
-MIN_STRETCH_MM = 4.0
 _LUMEN_MM = np.linspace(-1.6, -0.3, 6)
 _ADVENTITIA_MM = np.linspace(0.1, 0.7, 5)
 _MIN_CONTRAST = 10  # grey levels
@@ -37,6 +37,6 @@ def visible_stretch(scan: Scan, wall: Wall, usable: np.ndarray | bool = True) ->
     thickness = wall.ma.y - wall.li.y
     good = shows_wall(scan, wall) & usable & (thickness > _TAPERED * np.sort(thickness)[len(thickness) * 2 // 5])
     x = wall.li.x[longest_run(good, bridge=int(_GAP_MM / scan.spacing.x_mm))]
-    if len(x) * scan.spacing.x_mm < MIN_STRETCH_MM:
-        raise WallNotFoundError(f"no far wall is visible for {MIN_STRETCH_MM:g} mm or more")
+    if len(x) * scan.spacing.x_mm < LIMITS.wall.shortest_found_mm:
+        raise WallNotFoundError(f"no far wall is visible for {LIMITS.wall.shortest_found_mm:g} mm or more")
     return wall.on(x)

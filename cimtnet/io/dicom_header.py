@@ -8,7 +8,6 @@ from typing import Any
 from pydicom import Dataset
 from pydicom.multival import MultiValue
 
-from cimtnet.core.calibration import agree
 from cimtnet.core.errors import InputError
 from cimtnet.core.header import Area, Header
 from cimtnet.core.scan import Region, Spacing
@@ -88,10 +87,8 @@ def _size(area: Area) -> int:
 
 def _is_part_of(inner: Area, outer: Area) -> bool:
     """As a colour box is: its centre lies in the other area, at the same scale."""
-    a, b = inner.box, outer.box
-    x, y = (a.left_px + a.right_px) / 2, ((a.top_px or 0) + (a.bottom_px or 0)) / 2
-    same_scale = not (inner.spacing and outer.spacing) or agree(inner.spacing, outer.spacing)
-    return same_scale and b.left_px <= x <= b.right_px and (b.top_px or 0) <= y <= (b.bottom_px or 0)
+    same_scale = not (inner.spacing and outer.spacing) or inner.spacing.agrees_with(outer.spacing)
+    return same_scale and outer.box.holds(*inner.box.centre)
 
 
 def _pixel_spacing(data: Dataset) -> Spacing | None:
@@ -104,6 +101,6 @@ def _pixel_spacing(data: Dataset) -> Spacing | None:
     stated = [_numbers(holder.get("PixelSpacing")) for holder in holders]
     # Converters write 1 by 1 for "unknown".
     spacings = [Spacing(pair[1], pair[0]) for pair in stated if len(pair) == 2 and pair != [1, 1] and all(pair)]
-    if not all(agree(spacing, spacings[0]) for spacing in spacings):
+    if not all(spacing.agrees_with(spacings[0]) for spacing in spacings):
         raise InputError("the scale changes from frame to frame")
     return spacings[0] if spacings else None

@@ -6,6 +6,7 @@ a killed command leaves no file that the next one would not know as its own.
 
 import hashlib
 import os
+import re
 import shutil
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -20,13 +21,15 @@ from filelock import FileLock, Timeout
 from cimtnet.core.errors import InputError
 from cimtnet.io.database import open_database
 
-_LEDGER, _STAGING = ".written.sqlite", ".staging"
-_SCHEMA = """
+HIDDEN_LEDGER, _STAGING = ".written.sqlite", ".staging"
+LEDGER_SCHEMA = """
 CREATE TABLE IF NOT EXISTS files (
     name TEXT PRIMARY KEY, owner TEXT, bundle TEXT, digest TEXT, earlier_digest TEXT, made_from TEXT, backup TEXT
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS by_owner ON files (owner);
 """
+_LEAVES_THE_FOLDER = re.compile(r"^([/\\]|\w:[/\\])|(^|[/\\])\.\.([/\\]|$)")
+_WAIT_S = 2
 _numbers = count()
 
 
@@ -59,6 +62,17 @@ def stage(folder: Path, name: str, content: bytes, bundle: str = "", made_from: 
     return Written(name, bundle or name, xxhash.xxh3_128_hexdigest(content), made_from, staged)
 
 
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock", timeout=_WAIT_S).acquire()
+    except Timeout:
+        raise InputError(f"{folder}: another command is writing there; wait, or choose another `out`") from None
+    with lock:
+        yield
+
+
 class OutputFolder:
     """Each file has an `owner`, such as a scan's id. `spared` gathers the files that a person changed or put there."""
 
@@ -69,13 +83,15 @@ class OutputFolder:
 
     @classmethod
     @contextmanager
-    def open(cls, folder: Path, wait_s: float = 2) -> Iterator["OutputFolder"]:
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(folder / ".lock", timeout=wait_s).acquire()
-        except Timeout:
-            raise InputError(f"{folder}: another command is writing there; wait, or choose another `out`") from None
-        with lock, closing(open_database(folder / _LEDGER, _SCHEMA)) as ledger:
+    def open(cls, folder: Path) -> Iterator["OutputFolder"]:
+        with locked(folder), cls.with_ledger(folder, folder / HIDDEN_LEDGER) as files:
+            yield files
+
+    @classmethod
+    @contextmanager
+    def with_ledger(cls, folder: Path, database: Path) -> Iterator["OutputFolder"]:
+        """For a folder that is `locked`."""
+        with closing(open_database(database, LEDGER_SCHEMA)) as ledger:
             shutil.rmtree(folder / _STAGING, ignore_errors=True)
             (folder / _STAGING).mkdir(exist_ok=True)
             try:
@@ -90,12 +106,14 @@ class OutputFolder:
         rows = self._ledger.execute("SELECT name, bundle, digest, made_from FROM files WHERE owner = ?", [owner])
         return {row[0]: Written(*row) for row in rows}
 
-    def adopt(self, owners: Mapping[str, str], backup: str) -> None:
-        """Take over these files, whose history is unknown. When replaced, they move to the subfolder `backup`."""
-        digests = ((name, digest_of(self.folder / name)) for name in owners)
-        rows = ((name, owners[name], name, digest, backup) for name, digest in digests if digest)
-        with self._ledger:
-            self._ledger.executemany("INSERT OR IGNORE INTO files VALUES (?, ?, ?, ?, NULL, '', ?)", rows)
+    def adopt(self, owner: str, files: Iterable[Written], backup: str | None = None) -> None:
+        """Take over files that are in place. With a `backup`, each moves to that subfolder when it is replaced."""
+        rows = ((file.name, owner, file.bundle, file.digest, file.made_from, backup) for file in files)
+        self._ledger.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, NULL, ?, ?)", rows)
+
+    def erase(self, owners: Iterable[str]) -> None:
+        """Remove all their files, even those that a person changed."""
+        self._remove([name for owner in owners for name in self.files_of(owner)])
 
     def require_unchanged(self, names: Iterable[str]) -> None:
         for name in names:
@@ -148,11 +166,12 @@ class OutputFolder:
     def _back_up(self, name: str) -> None:
         (backup,) = self._ledger.execute("SELECT backup FROM files WHERE name = ?", [name]).fetchone()
         if backup and (self.folder / name).exists():
-            (self.folder / backup / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.folder / name).rename(self.folder / backup / name)
+            set_aside = self.folder / _inside(f"{backup}/{name}")
+            set_aside.parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).replace(set_aside)
 
     def _remove(self, names: Collection[str]) -> None:
-        for name in names:
+        for name in map(_inside, names):
             (self.folder / name).unlink(missing_ok=True)
         for parent in sorted({parent for name in names for parent in Path(name).parents[:-1]}, reverse=True):
             with suppress(OSError):  # it is not empty
@@ -166,7 +185,14 @@ class OutputFolder:
         with self._ledger:
             self._ledger.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, NULL)", rows)
         for _, file, _ in arriving:
-            if (parent := file.name.rpartition("/")[0]) not in self._parents:
+            if (parent := _inside(file.name).rpartition("/")[0]) not in self._parents:
                 (self.folder / parent).mkdir(parents=True, exist_ok=True)
                 self._parents.add(parent)
             os.replace(str(file.staged), f"{self.folder}/{file.name}")  # noqa: PTH105 (once for every file)
+
+
+def _inside(name: str) -> str:
+    """The names come from a record, which may be a stranger's."""
+    if _LEAVES_THE_FOLDER.search(name):
+        raise InputError(f"{name!r} names no file inside the folder; restore the folder from a copy")
+    return name

@@ -73,6 +73,15 @@ def to_frame(pixels: np.ndarray, bits: int | None = None) -> Frame:
     return Frame(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), rgb if has_colour(rgb) else None)
 
 
+def upright(pixels: np.ndarray, mirrored_rows: tuple[int, int] | None) -> np.ndarray:
+    """`mirrored_rows` are the first and last row of an area that the file stores upside down."""
+    if not mirrored_rows:
+        return pixels
+    rows, turned = slice(mirrored_rows[0], mirrored_rows[1] + 1), pixels.copy()
+    turned[rows] = pixels[rows][::-1]
+    return turned
+
+
 def has_colour(pixels: np.ndarray) -> bool:
     first, second, third = cv2.split(np.ascontiguousarray(pixels[::_COLOUR_STEP, ::_COLOUR_STEP]))
     return max(cv2.norm(first, second, cv2.NORM_INF), cv2.norm(second, third, cv2.NORM_INF)) > _LEAST_COLOUR

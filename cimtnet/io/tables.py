@@ -6,49 +6,23 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from cimtnet.core.errors import InputError
 from cimtnet.io.atomic import atomic_path
+from cimtnet.io.columns import column_key
 from cimtnet.io.sheets import read_sheets
 from cimtnet.io.text import read_text
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 50
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
-_SPELLINGS = {
-    "centre": "center",
-    **dict.fromkeys(("systolic", "systolic_bp", "systolic_mmhg", "sbp_mmhg"), "sbp"),
-    **dict.fromkeys(("diastolic", "diastolic_bp", "diastolic_mmhg", "dbp_mmhg"), "dbp"),
-    **dict.fromkeys(("patient_id", "participant", "participant_id", "subject", "subject_id"), "patient"),
-    **dict.fromkeys(("mm_per_pixel", "cf", "calibration_factor", "pixel_size_mm", "pixel_spacing_mm"), "mm_per_px"),
-}
 _END = "\x03"  # put after the last line, where only an open quote can draw it into a cell
 _Lines = Iterator[tuple[int, list[str]]]
-# How R, pandas and spreadsheets write an empty cell.
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null")
 # What a spreadsheet would run as a formula. Numbers are let through.
 _FORMULA = re.compile(r"'*(?![-+]?\d+[.,]?\d*([eE][-+]?\d+)?$)[-+=@\t\r]")
-
-
-@lru_cache(maxsize=256)
-def column_key(name: str) -> str:
-    """A column's name without differences of case and spelling."""
-    key = re.sub(r"[\s_()\[\]-]+", "_", name.casefold().replace("/", "_per_")).strip("_")
-    return _SPELLINGS.get(key, key)
-
-
-def label_key(cell: str) -> str:
-    """A patient, visit or group without differences of letter case, or the `.0` that a spreadsheet adds."""
-    return re.sub(r"^(\d+)[.,]0$", r"\1", cell.casefold())
-
-
-def filled_cells(row: Mapping[str, str]) -> dict[str, str]:
-    """By `column_key`."""
-    return {column_key(name): cell for name, cell in row.items() if cell.lower() not in MISSING}
 
 
 def read_table(path: Path, key: str, known: Collection[str] = ()) -> list[dict[str, str]]:

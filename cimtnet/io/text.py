@@ -6,7 +6,7 @@ from pathlib import Path
 from cimtnet.core.errors import InputError
 
 MAX_TEXT_BYTES = 256 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf-8", "windows-1252"]  # in this order, unless a byte order mark names another
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 
@@ -17,13 +17,11 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check that the file is there and readable") from error
-    if data.isascii() and b"\0" not in data:  # nearly every file: spares the import and a search a profile
+    if data.isascii():  # nearly every file, which is spared the import
         return data.decode()
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    if (match := from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best()) is None:
-        raise InputError(f"{path}: this is not text; save it as UTF-8")
-    return str(match)
+    return UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""
 
 
 def is_number(text: str) -> bool:

@@ -23,7 +23,7 @@ class LearnedMethod(Method):
 
     @property
     def is_reader_free(self) -> bool:
-        """Whether the networks answer in no reader's habit, so that the reference's must be added."""
+        """Whether the networks answer in no reader's bias, so that the reference's must be added."""
         return False
 
     def run(self, stage: str, image: np.ndarray) -> np.ndarray:

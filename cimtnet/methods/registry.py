@@ -46,6 +46,10 @@ def model_class(name: str) -> Any:
     return _class_of("model", name)
 
 
+def baseline_class(name: str) -> Any:
+    return _class_of("baseline", name)
+
+
 def conf_folder_of(model: str) -> Path:
     """Where `model/<model>.yaml` lies. Another package keeps it in `conf/`, beside its method's file."""
     return CONF_DIR if model in MODELS else Path(inspect.getfile(model_class(model))).parent / "conf"
@@ -66,7 +70,7 @@ def with_changes(name: str, parameters: Mapping[str, Any], changes: Mapping[str,
 
 def build_baseline(name: str, changes: Mapping[str, Any] | None = None) -> Method:
     """Ours take their parameters from `conf/baseline/<name>.yaml`, others from their constructor's defaults."""
-    baseline = _class_of("baseline", name)
+    baseline = baseline_class(name)
     if name in BASELINES:
         defaults = read_conf(f"baseline/{name}")
     else:

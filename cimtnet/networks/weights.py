@@ -18,7 +18,7 @@ def load_weights(networks: nn.Module, path: Path) -> int | None:
         if "state_dict" in checkpoint:
             state = checkpoint["state_dict"]
             networks.load_state_dict({k.removeprefix(_PREFIX): v for k, v in state.items() if k.startswith(_PREFIX)})
-        else:  # run folders of format 1 hold the bare weights
+        else:  # a bare state dict
             networks.load_state_dict(checkpoint)
     except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
         raise InputError(

@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from cimtnet.core.errors import InputError
-from cimtnet.core.habit import AsReader, Habit
+from cimtnet.core.errors import InputError, MissingFoldError, UnknownReaderError
 from cimtnet.core.method import Method, Provenance
+from cimtnet.core.reader_bias import AsReader, ReaderBias
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.tracing import Tracing
 from cimtnet.core.wall import Wall
 from cimtnet.methods.learned import Network
 from cimtnet.methods.registry import model_class, with_changes
-from cimtnet.runs.run import BEST, MISSING_FOLD, Run
+from cimtnet.runs.run import BEST, Run
+from cimtnet.runs.splits import patient_digest
 
 
 class FoldWise(Method):
@@ -36,8 +37,7 @@ class FoldWise(Method):
         self._run, self._device, self._threads = run, device, threads
         self._parameters = with_changes(self.name, run.config["model"]["method"], changes)
         self._seen = [run.splits.seen_by(fold) for fold in range(len(run.splits.folds))]
-        named = [image for name, image in run.splits.images.items() if image["patient"] != name]
-        self._patient_of = {image["pixels"]: image["patient"].casefold() for image in named}
+        self._patient_of = run.splits.patients_by_pixels()
         self._patient = ""
         self._finished = run.finished_folds()
         self._chosen = None if folds is None else tuple(sorted(set(folds)))
@@ -45,15 +45,17 @@ class FoldWise(Method):
             raise InputError(f"{run.folder}: no fold has finished; run the training command again")
         if self._chosen is not None and not (self._chosen and set(self._chosen) <= set(self._finished)):
             raise InputError(f"{run.folder}: folds {folds} were asked for; choose from {self._finished}")
-        self._reader, self._habits = _habits_of(run, self._chosen or self._finished, reader)
+        self._reader, self._biases = _biases_of(run, self._chosen or self._finished, reader)
         self._networks: dict[int, dict[str, Network]] = {}
         self._methods: dict[tuple[int, ...], Method] = {}
         self._lock = Lock()
         self._method((self._chosen or self._finished)[:1])
         weights = [run.metrics(fold)["networks"] for fold in self._chosen or self._finished]
         identity = f"{weights} {self._chosen} {self._parameters}"
-        if any(habit != Habit() for habit in self._habits.values()):
-            identity += f" {self._reader} {self._habits}"
+        if any(bias != ReaderBias() for bias in self._biases.values()):
+            # Results folders store the fingerprint, so this text must stay the same to the letter.
+            offsets = (f"{k}: Habit(li_mm={bias.li_mm!r}, ma_mm={bias.ma_mm!r})" for k, bias in self._biases.items())
+            identity += f" {self._reader} {{{', '.join(offsets)}}}"
         self.fingerprint = f"{self.name} {xxhash.xxh3_64_hexdigest(identity.encode())}"
 
     def trace(self, scan: Scan, region: Region | None = None) -> Wall:
@@ -67,7 +69,7 @@ class FoldWise(Method):
 
     def for_patient(self, patient: str) -> Method:
         method = copy(self)
-        method._patient = patient.casefold()
+        method._patient = patient_digest(patient)
         return method
 
     def provenance(self, scan: Scan) -> Provenance:
@@ -82,8 +84,9 @@ class FoldWise(Method):
         fairest = new_patient or new_image or self._finished
         folds = self._chosen or [fold for fold in fairest if fold in self._finished]
         if not folds:
-            raise InputError(
-                f"fold {fairest[0]}, {MISSING_FOLD} from {self._run.folder}; train it with fold={fairest[0]}"
+            raise MissingFoldError(
+                f"fold {fairest[0]}, which held this image out, is missing from {self._run.folder}; "
+                f"train it with fold={fairest[0]}"
             )
         return folds, not set(folds) <= set(new_patient)
 
@@ -101,9 +104,9 @@ class FoldWise(Method):
         networks = members[0]
         if len(members) > 1:
             networks = {stage: partial(_average, [member[stage] for member in members]) for stage in networks}
-        habits = [self._habits[fold] for fold in folds]
-        habit = Habit(fmean(each.li_mm for each in habits), fmean(each.ma_mm for each in habits))
-        return AsReader(model_class(self.name)(networks, **self._parameters), self._reader, habit)
+        biases = [self._biases[fold] for fold in folds]
+        bias = ReaderBias(fmean(each.li_mm for each in biases), fmean(each.ma_mm for each in biases))
+        return AsReader(model_class(self.name)(networks, **self._parameters), self._reader, bias)
 
     def _load(self, fold: int) -> dict[str, Network]:
         folder = self._run.fold_folder(fold)
@@ -125,15 +128,15 @@ class FoldWise(Method):
         return {stage: TorchNetwork(module, precision) for stage, module in modules.items()}
 
 
-def _habits_of(run: Run, folds: Sequence[int], reader: str | None) -> tuple[str, dict[int, Habit]]:
-    """The reader's name, and their habit in each fold."""
-    by_fold = {fold: run.habits(fold) for fold in folds}
+def _biases_of(run: Run, folds: Sequence[int], reader: str | None) -> tuple[str, dict[int, ReaderBias]]:
+    """The reader's name, and their bias in each fold."""
+    by_fold = {fold: run.biases(fold) for fold in folds}
     if reader is None:
-        return next(iter(by_fold[folds[-1]])), {fold: next(iter(habits.values())) for fold, habits in by_fold.items()}
-    names = [name for name in by_fold[folds[0]] if all(name in habits for habits in by_fold.values())]
+        return next(iter(by_fold[folds[-1]])), {fold: next(iter(biases.values())) for fold, biases in by_fold.items()}
+    names = [name for name in by_fold[folds[0]] if all(name in biases for biases in by_fold.values())]
     if not (name := next((name for name in names if name.casefold() == reader.casefold()), None)):
-        raise InputError(f"this model knows no reader {reader!r}; choose from {', '.join(names)}")
-    return name, {fold: habits[name] for fold, habits in by_fold.items()}
+        raise UnknownReaderError(f"this model knows no reader {reader!r}; choose from {', '.join(names)}")
+    return name, {fold: biases[name] for fold, biases in by_fold.items()}
 
 
 def _average(networks: Sequence[Network], images: np.ndarray) -> np.ndarray:

@@ -1,126 +1,195 @@
-"""One input file, from its bytes to its news for the results folder. An unchanged file is not traced again."""
+"""One input file, from its bytes to its news for the results folder. A scan is traced only if the record lacks that."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, field, replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path
 
-import xxhash
+import numpy as np
 
-from cimtnet import __version__
 from cimtnet.core.errors import CimtError, first_line
-from cimtnet.core.header import Header
-from cimtnet.core.method import Method
-from cimtnet.core.scan import Region, Spacing
-from cimtnet.datasets.frame_pixels import FramePixels
+from cimtnet.core.participant import label_digest
+from cimtnet.core.scan import USUAL_SPACING, Spacing
 from cimtnet.datasets.recording import Recording
-from cimtnet.datasets.table_rows import REVIEWER
-from cimtnet.io.output_folder import Written, digest_of
-from cimtnet.prediction.imported import with_imported
-from cimtnet.prediction.job import Job
-from cimtnet.prediction.screens import Screen, prepare_screen
-from cimtnet.prediction.tracing import PaneTracer
-from cimtnet.prediction.view_check import ViewCheck
-from cimtnet.results.attempt import Attempt
-from cimtnet.results.deriving import derive
-from cimtnet.results.folder import Update, path_from
+from cimtnet.io.frames import FrameReader
+from cimtnet.io.output_folder import OutputFolder, digest_of
+from cimtnet.labels.source import LabelFiles
+from cimtnet.prediction.importing import LabelFates, read_labels
+from cimtnet.prediction.predictor import Predictor
+from cimtnet.prediction.scans_in_file import (
+    UsualRulers,
+    frame_hashes,
+    hashed,
+    in_the_users_words,
+    scans_in,
+    unopened_entry,
+    with_frames,
+)
+from cimtnet.results.decisions import Decision, decide, scale_set, standing
+from cimtnet.results.entry import Entry
 from cimtnet.results.frame_files import stage_files
-from cimtnet.results.packing import Packed, pack, unpack
-from cimtnet.results.record import Entry
-from cimtnet.results.reviews import Review
+from cimtnet.results.layout import RECORD
+from cimtnet.results.packing import Packed, Predictions, content_key, pack, unpack
+from cimtnet.results.record import Record, Update
+from cimtnet.results.result import ScanResult
+from cimtnet.results.settings import NO_MODEL, Settings
+from cimtnet.results.tabulating import frame_rows, scan_row
+
+_CRASHED = "reading it crashed the decoder or ran out of memory; export it again"
 
 
-@dataclass(frozen=True)
-class Known:
-    """What the results folder holds of a recording, and the `earlier` attempts that may stand in for the method."""
+@dataclass
+class MeasuredFile:
+    """An update for each pane, and none for a file that was forgotten."""
 
-    stamp: str = ""
-    tracings: Sequence[Packed] = ()
-    files: Mapping[str, Written] = field(default_factory=dict)
-    earlier: Sequence[Packed] = ()
-    reviews: Sequence[Review] = ()
-    scales: Mapping[str, float | None] = field(default_factory=dict)
+    updates: list[Update] = field(default_factory=list)
+    resumed: int = 0
+    labels: LabelFates | None = None
 
 
-@dataclass(frozen=True)
-class _Traced:
-    stamp: str
-    tracings: Sequence[Packed]
-    region: Region | None = None
+@dataclass
+class Batch:
+    """What holds for every file. Each worker has a copy, and reads the record for itself unless that `is_new`.
+
+    Without a `predictor`, new scans get `why_no_model`. With `drops_labels`, only the given `labels` stay in force.
+    """
+
+    folder: Path
+    settings: Settings
+    recordings: Sequence[Recording]
+    predictor: Predictor | None
+    why_no_model: str
+    usual_rulers: UsualRulers
+    labels: LabelFiles | None
+    drops_labels: bool
+    forgotten: frozenset[str]
+    is_new: bool
+
+    @cached_property
+    def record(self) -> Record | None:
+        return None if self.is_new else Record.open(self.folder / RECORD, writable=False)
+
+    def measure(self, position: int) -> MeasuredFile:
+        """A row for every scan, whatever goes wrong with the file."""
+        return _File(self, self.recordings[position]).measure()
+
+    def refuse_for_a_crash(self, position: int) -> MeasuredFile:
+        recording = self.recordings[position]
+        entry = unopened_entry(recording, self.folder)
+        entry = replace(entry, fault=in_the_users_words(f"{recording.path}: {_CRASHED}", recording))
+        result = ScanResult(entry, (), lambda _: {}, self.settings)
+        return MeasuredFile([Update(entry, scan_row(result), frame_rows(result), [])])
 
 
-def measure_file(
-    method: Method, view_check: ViewCheck | None, job: Job, position: int, recording: Recording, known: Known
-) -> Update:
-    """A row for every frame, whatever goes wrong with the file."""
-    frames = FramePixels(recording.open)
-    return _update(job, position, recording, known, _trace(method, view_check, job, recording, known, frames), frames)
+class _File:
+    def __init__(self, batch: Batch, recording: Recording) -> None:
+        self._batch, self._recording, self._record = batch, recording, batch.record
+        self._news = MeasuredFile(labels=LabelFates() if batch.labels else None)
+        self._new_tracings: dict[str, list[Packed]] = {}
 
+    def measure(self) -> MeasuredFile:
+        batch, recording = self._batch, self._recording
+        unopened = unopened_entry(recording, batch.folder)
+        with suppress(OSError):  # opening it will say why
+            unopened = replace(unopened, file_hash=digest_of(recording.path) or "")
+        try:
+            self._reader = FrameReader(Path(recording.path))
+            panes = scans_in(recording, unopened, self._reader, batch.settings, batch.usual_rulers)
+            entries = [self._with_its_pixels(entry) for entry in panes]
+        except CimtError as error:
+            entries = [replace(unopened, fault=recording.fault or in_the_users_words(error, recording))]
+        for entry in entries:
+            if not (batch.forgotten and {label_digest(entry.key), label_digest(entry.file_hash)} & batch.forgotten):
+                self._news.updates.append(self._update(entry))
+        return self._news
 
-def refuse_file(method: str, job: Job, position: int, recording: Recording, reason: str) -> Update:
-    refused = [pack(Attempt(recording.id, method, reason=f"{recording.typed}: {reason}"))]
-    return _update(job, position, recording, Known(), _Traced(_digest(refused), refused), None)
+    def _with_its_pixels(self, entry: Entry) -> Entry:
+        """A new loop is traced while it is hashed, as decoding it twice would cost a fifth more."""
+        reader, predictor = self._reader, self._batch.predictor
+        if reader.claimed_count > 1:
+            earlier = self._record and self._record.latest_entry(entry)
+            if earlier and (earlier.file_hash, earlier.mirrored_rows) == (entry.file_hash, entry.mirrored_rows):
+                return with_frames(entry, earlier.frame_hashes, reader.header)
+            if predictor and entry.calibration and not entry.fault:
+                hashes: list[str] = []
+                spacing = entry.calibration.spacing
+                with suppress(Exception):  # it will be raised again, and reported, once the scan is known
+                    predictions = predictor.predict(entry, spacing, hashed(reader, entry, hashes), is_a_loop=True)
+                    entry = with_frames(entry, hashes, reader.header)
+                    self._new_tracings[predictor.key_for(entry, spacing, predictions)] = pack(predictions)
+                    return replace(entry, prediction=predictor.key_for(entry, spacing, predictions))
+        return with_frames(entry, frame_hashes(reader, entry), reader.header)
 
+    def _update(self, entry: Entry) -> Update:
+        batch, record = self._batch, self._record
+        decisions = record.decisions(entry) if record else []
+        own_spacing = entry.calibration.spacing if entry.calibration else None
+        spacing = scale_set(decisions, entry) or own_spacing
+        if spacing and not entry.fault:
+            entry = self._traced(entry if spacing == own_spacing else replace(entry, prediction=""), spacing)
+        new_decisions = self._import_labels(entry, spacing or USUAL_SPACING, decisions) if entry.pixels else []
+        result = ScanResult(entry, [*decisions, *new_decisions], self._tracings, batch.settings)
+        if self._news.labels and result.lines.labelled:
+            is_overruled = result.lines.is_rejected or result.lines.corrections.keys() & result.lines.labelled.keys()
+            self._news.labels.overruled += [entry.id] if is_overruled and new_decisions else []
+        present = OutputFolder(batch.folder, record.database).files_of(entry.id) if record else {}
+        files = stage_files(batch.folder, result, batch.settings, partial(self._pixels, entry), present)
+        keys = {entry.prediction, *(decision.label for decision in new_decisions)}
+        tracings = {key: packed for key, packed in self._new_tracings.items() if key in keys}
+        return Update(entry, scan_row(result), frame_rows(result), files, tracings, new_decisions)
 
-def _trace(
-    method: Method, view_check: ViewCheck | None, job: Job, recording: Recording, known: Known, frames: FramePixels
-) -> _Traced:
-    count = 1
-    try:
-        count = (image := recording.open()).count
-        file_hash = digest_of(recording.path) or ""
-        screen = prepare_screen(job, _with_readers_scale(recording, image.header, known.scales.get(file_hash)), image)
-        frames.keep(screen.opening)
-        facts = file_hash, screen.panes, recording.patient, job.model, job.checks_the_view
-        stamp = xxhash.xxh3_128_hexdigest(ascii([*facts, _digest(known.earlier), __version__]).encode())
-        if stamp == known.stamp:
-            return _Traced(stamp, known.tracings, screen.panes[0].region)
-        earlier = {(made.id, made.frame): made for made in map(unpack, known.earlier)}
-        tracers = [
-            PaneTracer(method.for_patient(recording.patient), view_check, pane, earlier, count > 1)
-            for pane in screen.panes
-        ]
-        return _Traced(stamp, _trace_screen(screen, tracers), screen.panes[0].region)
-    except CimtError as error:
-        reason = str(error).replace(recording.path, recording.typed)
-    except Exception as error:  # a method, ours or another package's, may raise anything
-        reason = f"{method.name} failed on it ({type(error).__name__}: {first_line(error)}); try another method"
-    refused = [pack(Attempt(recording.id, method.name, reason=reason, frame=n + 1, frames=count)) for n in range(count)]
-    return _Traced(_digest(refused), refused)  # under no stamp of the file, so the next run tries again
+    def _traced(self, entry: Entry, spacing: Spacing) -> Entry:
+        predictor, record = self._batch.predictor, self._record
+        if not predictor:
+            earlier = record.latest_entry(entry) if record and self._batch.settings.model.source != NO_MODEL else None
+            self._news.resumed += bool(earlier)
+            return replace(
+                entry, prediction=earlier.prediction if earlier else "", why_untraced=self._batch.why_no_model
+            )
+        if record and (stored := predictor.stored_key(entry, spacing, record)):
+            self._news.resumed += 1
+            self._new_tracings.pop(stored, None)
+            return replace(entry, prediction=stored)
+        if entry.prediction:
+            return entry
+        try:
+            predictions = predictor.predict(entry, spacing, self._reader, is_a_loop=entry.frames > 1)
+        except CimtError as error:
+            return replace(entry, why_untraced=in_the_users_words(error, self._recording))
+        except Exception as error:  # a method, ours or another package's, may raise anything
+            cause = f"{type(error).__name__}: {first_line(error)}"
+            return replace(entry, why_untraced=f"{predictor.method.name} failed on it ({cause}); try another method")
+        key = predictor.key_for(entry, spacing, predictions)
+        self._new_tracings[key] = pack(predictions)
+        return replace(entry, prediction=key)
 
+    def _import_labels(self, entry: Entry, spacing: Spacing, decisions: Sequence[Decision]) -> list[Decision]:
+        """A decision, if other imported lines are to be in force than before."""
+        source, fates = self._batch.labels, self._news.labels
+        if not (source or self._batch.drops_labels):
+            return []
+        in_force = {decision.label for decision in standing(decisions, entry, "label")}
+        labelled = None
+        if source and fates:
+            pixels = partial(self._pixels, entry)
+            of_the_model = self._tracings(entry.prediction)
+            labelled = read_labels(source, self._recording.id, entry, spacing, of_the_model, pixels, fates)
+            if labelled is None and not self._batch.drops_labels:
+                fates.kept_earlier += [entry.id] if in_force else []
+                return []
+        packed = pack(labelled or {})
+        key = content_key(entry.key, packed)
+        if in_force == {key} - {""}:
+            return []
+        self._new_tracings[key] = packed
+        name = in_the_users_words(source.path.stem, self._recording) if source else ""
+        return [decide(entry, decisions, "label", name, label=key)]
 
-def _with_readers_scale(recording: Recording, header: Header, mm_per_px: float | None) -> Recording:
-    """What a reader measured on the ruler goes before every other source."""
-    if not mm_per_px:
-        return recording
-    spacing = Spacing(mm_per_px * header.aspect, mm_per_px)
-    return replace(recording, row=replace(recording.row, spacing=spacing, overrides_scale=True, source=REVIEWER))
+    def _tracings(self, key: str) -> Predictions:
+        if key in self._new_tracings:
+            return unpack(self._new_tracings[key])
+        return self._record.tracings(key) if self._record else {}
 
-
-def _trace_screen(screen: Screen, tracers: Sequence[PaneTracer]) -> list[Packed]:
-    """Pane by pane, and within each in the order of the frames."""
-    for frame in screen.frames:
-        for tracer in tracers:
-            tracer.add(frame)
-    return [pack(made) for tracer in tracers for made in tracer.finish(screen.header)]
-
-
-def _update(
-    job: Job, position: int, recording: Recording, known: Known, traced: _Traced, frames: FramePixels | None
-) -> Update:
-    new = {} if traced.stamp == known.stamp else {traced.stamp: list(traced.tracings)}
-    stamp, attempts = traced.stamp, [unpack(packed) for packed in traced.tracings]
-    if job.given:
-        limits = (traced.region.left_px, traced.region.right_px) if traced.region else None
-        in_force = [pack(with_imported(made, job.given, limits)) for made in attempts]
-        if in_force != list(traced.tracings):
-            stamp, attempts = _digest(in_force), [unpack(packed) for packed in in_force]
-            new[stamp] = in_force
-    result = derive(attempts, job.protocol, known.reviews, recording.row.columns)
-    files = stage_files(job.out, result, job.extras, frames, known.files)
-    row, region = recording.row, traced.region or recording.region
-    given = row.columns, row.spacing and astuple(row.spacing), row.overrides_scale, region and astuple(region)
-    entry = Entry(recording.id, position, path_from(job.out, recording.path), traced.stamp, stamp, *given)  # type: ignore[arg-type]
-    return Update(entry, result.derived(), files, new)
-
-
-def _digest(tracings: Sequence[Packed]) -> str:
-    return xxhash.xxh3_64_hexdigest("".join(packed.digest() for packed in tracings).encode())
+    def _pixels(self, entry: Entry, frame: int) -> np.ndarray:
+        return self._reader.pixels(frame, entry.mirrored_rows)

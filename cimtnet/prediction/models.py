@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cimtnet.core.errors import InputError
+from cimtnet.core.errors import InputError, UnknownReaderError
 from cimtnet.core.method import Method
-from cimtnet.methods.registry import BASELINES, build_baseline, model_class, registered
+from cimtnet.methods.registry import BASELINES, baseline_class, build_baseline, model_class, registered
 from cimtnet.prediction.fold_wise import FoldWise
 from cimtnet.processes import cores
 from cimtnet.runs.run import BEST, Run
@@ -34,9 +34,10 @@ def load(
     torch on the CPU) or "auto". `threads` is the most that one scan uses. `parameters` changes the method's own.
     """
     device = choose_device(model, device)
-    if not (run := _run_of(model)):
+    if not (run := run_of(model)):
         if folds is not None or reader:
-            raise InputError(f"{model} is not trained, so it has no folds and no readers; leave that option out")
+            kind = InputError if folds is not None else UnknownReaderError
+            raise kind(f"{model} is not trained, so it has no folds and no readers; leave that option out")
         return build_baseline(str(model), parameters)
     threads = threads or cores()
     if not _is_heavy(run):
@@ -48,7 +49,7 @@ def choose_device(model: str | Path, device: str) -> str:
     if device not in DEVICES:
         raise InputError(f"there is no device {device!r}; choose from {', '.join(DEVICES)}")
     # Looking for the driver's tool first spares a machine without a GPU the import of torch.
-    if device == "auto" and not (shutil.which("nvidia-smi") and _gains_from_a_gpu(_run_of(model))):
+    if device == "auto" and not (shutil.which("nvidia-smi") and _gains_from_a_gpu(run_of(model))):
         return "cpu"
     if device not in ("auto", "cuda"):
         return device
@@ -62,7 +63,7 @@ def choose_device(model: str | Path, device: str) -> str:
     return "cpu"
 
 
-def _run_of(model: str | Path) -> Run | None:
+def run_of(model: str | Path) -> Run | None:
     """None for a baseline."""
     if model in BASELINES:
         return None
@@ -74,6 +75,11 @@ def _run_of(model: str | Path) -> Run | None:
         return Run.named(model)  # which says what the folder lacks
     hint = f"; {model} needs the run folder of a training" if model in registered("model") else ""
     raise InputError(f"there is no model {str(model)!r}; give a run folder, default, {', '.join(baselines)}{hint}")
+
+
+def method_class(model: str | Path) -> type[Method]:
+    run = run_of(model)
+    return model_class(run.config["model"]["name"]) if run else baseline_class(str(model))
 
 
 def _is_heavy(run: Run) -> bool:

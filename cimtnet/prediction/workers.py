@@ -1,62 +1,44 @@
-"""Measuring many files on all cores, in order, and surviving a decoder that crashes its process."""
+"""Working through many files on all cores, in order, and surviving a decoder that crashes its process."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
-from functools import cached_property
+from typing import Any, TypeVar
 
-from cimtnet.core.method import Method
-from cimtnet.datasets.recording import Recording
-from cimtnet.prediction.job import Job
-from cimtnet.prediction.measure_file import Known, measure_file, refuse_file
-from cimtnet.prediction.models import load
-from cimtnet.prediction.tracing import NoMethod
-from cimtnet.prediction.view_check import ViewCheck
 from cimtnet.processes import process_pool, shared_by_pool
-from cimtnet.results.folder import Update
 
+Outcome = TypeVar("Outcome")
 _MAX_CHUNK = 8
 _CHUNKS_A_WORKER = 16
-_CRASHED = "reading it crashed the decoder or ran out of memory; export it again"
 
 
-@dataclass
-class _Worker:
-    """Each process gets one, and loads its own copy of the method."""
-
-    job: Job
-    recordings: Sequence[Recording]
-
-    @cached_property
-    def method(self) -> Method:
-        return load(**self.job.loading) if self.job.loading else NoMethod()
-
-    @cached_property
-    def view_check(self) -> ViewCheck | None:
-        return ViewCheck() if self.job.checks_the_view else None
-
-
-def measure_files(
-    job: Job, method_name: str, recordings: Sequence[Recording], known: Callable[[Recording], Known], workers: int
-) -> Generator[Update, None, None]:
-    size = min(max(len(recordings) // (_CHUNKS_A_WORKER * workers), 1), _MAX_CHUNK)
-    worker, done = _Worker(job, recordings), 0
-    while done < len(recordings):
+def for_each_file(
+    work: Callable[[int], Outcome],
+    after_a_crash: Callable[[int], Outcome],
+    files: int,
+    workers: int,
+    *,
+    fresh: bool = False,
+) -> Generator[Outcome, None, None]:
+    """The outcome for each position. Each worker gets a copy of `work`, and those that use CUDA must be `fresh`."""
+    workers = max(min(workers, files), 1)
+    size = min(max(files // (_CHUNKS_A_WORKER * workers), 1), _MAX_CHUNK)
+    done = 0
+    while done < files:
         try:
-            for update in _in_order(worker, range(done, len(recordings)), known, workers, size):
+            for outcome in _in_order(work, range(done, files), workers, size, fresh):
                 done += 1
-                yield update
+                yield outcome
         except BrokenProcessPool:
             # Any file in flight may be the cause, so each gets a process to itself.
-            for position in range(len(recordings))[done : done + (_in_flight(workers) + 1) * size]:
+            for position in range(files)[done : done + (_in_flight(workers) + 1) * size]:
                 try:
-                    (update,) = _in_order(worker, [position], known, 1, 1)
+                    (outcome,) = _in_order(work, [position], 1, 1, fresh)
                 except BrokenProcessPool:
-                    update = refuse_file(method_name, job, position, recordings[position], _CRASHED)
+                    outcome = after_a_crash(position)
                 done += 1
-                yield update
+                yield outcome
 
 
 def _in_flight(workers: int) -> int:
@@ -65,15 +47,13 @@ def _in_flight(workers: int) -> int:
 
 
 def _in_order(
-    worker: _Worker, positions: Sequence[int], known: Callable[[Recording], Known], workers: int, size: int
-) -> Iterator[Update]:
-    uses_torch = bool(worker.job.loading and worker.job.loading["device"] != "cpu")
-    with process_pool(workers, fresh=uses_torch, shared=worker) as pool:
-        waiting: deque[Future[list[Update]]] = deque()
+    work: Callable[[int], Outcome], positions: Sequence[int], workers: int, size: int, fresh: bool
+) -> Iterator[Outcome]:
+    with process_pool(workers, fresh=fresh, shared=work) as pool:
+        waiting: deque[Future[list[Outcome]]] = deque()
         try:
             for start in range(0, len(positions), size):
-                chunk = {position: known(worker.recordings[position]) for position in positions[start : start + size]}
-                waiting.append(pool.submit(_measure_chunk, chunk))
+                waiting.append(pool.submit(_work_on, positions[start : start + size]))
                 if len(waiting) > _in_flight(workers):
                     yield from waiting.popleft().result()
             while waiting:
@@ -82,9 +62,5 @@ def _in_order(
             pool.shutdown(cancel_futures=True)
 
 
-def _measure_chunk(chunk: dict[int, Known]) -> list[Update]:
-    worker: _Worker = shared_by_pool()
-    return [
-        measure_file(worker.method, worker.view_check, worker.job, k, worker.recordings[k], known)
-        for k, known in chunk.items()
-    ]
+def _work_on(positions: Sequence[int]) -> list[Any]:
+    return [shared_by_pool()(position) for position in positions]

@@ -1,111 +1,206 @@
-"""A results folder, open for writing. The record always changes first, and the files follow."""
+"""A results folder, open for reading or for writing. The record always changes first, and the files follow."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
+from cimtnet import __version__
 from cimtnet.core.errors import InputError
-from cimtnet.core.protocol import MANNHEIM
-from cimtnet.io.output_folder import OutputFolder, Written
+from cimtnet.io.atomic import atomic_path
+from cimtnet.io.output_folder import OutputFolder, Written, digest_of, locked, stage
 from cimtnet.io.stored import write_json
-from cimtnet.results import format_1
-from cimtnet.results.attempt import Attempt
-from cimtnet.results.deriving import derive
-from cimtnet.results.frame_files import Extras, stage_files
-from cimtnet.results.layout import FORMAT_VERSION, HEADER, is_results_folder, read_header
-from cimtnet.results.packing import Packed, pack, unpack
-from cimtnet.results.record import Derived, Entry, Record
-from cimtnet.results.tables import TABLES, TABLES_OWNER, Totals, write_tables
+from cimtnet.io.who_is_who import unclear_participants
+from cimtnet.results import cross_checks, older_formats
+from cimtnet.results.entry import Entry
+from cimtnet.results.frame_files import frame_files, stage_files
+from cimtnet.results.layout import FORMAT_VERSION, HEADER, RECORD, TABLES, TABLES_OWNER, is_results_folder
+from cimtnet.results.moved_rows import moved_rows
+from cimtnet.results.record import Record, Update
+from cimtnet.results.result import ScanResult
+from cimtnet.results.scan_files import ScanFiles
+from cimtnet.results.settings import Progress, Settings
+from cimtnet.results.summary import Summary
+from cimtnet.results.tables import write_tables
+from cimtnet.results.tabulating import frame_rows, scan_row
+
+_SCANS_A_COMMIT = 200
 
 
-@dataclass(frozen=True)
-class Update:
-    """One recording's news. `tracings` are those to add, by their stamp."""
+def stored_settings(folder: Path) -> Settings | None:
+    """None unless it is a results folder. Nothing in it changes."""
+    if not is_results_folder(folder):
+        return None
+    if older_formats.version_of(folder) != FORMAT_VERSION:
+        return older_formats.settings_of(folder)
+    with closing(Record.open(folder / RECORD, writable=False)) as record:
+        return record.read(Settings)
 
-    entry: Entry
-    derived: Derived
-    files: list[Written]
-    tracings: dict[str, list[Packed]] = field(default_factory=dict)
+
+@contextmanager
+def read_record(folder: Path) -> Iterator[Record]:
+    """Of a finished folder in any format. Nothing in the folder changes."""
+    version = older_formats.version_of(folder)
+    is_current = version == FORMAT_VERSION
+    with closing(Record.open(folder / RECORD, writable=False) if is_current else Record.create(None)) as record:
+        if not is_current:
+            older_formats.convert(folder, version, record)
+        _require_finished(folder, record)
+        yield record
 
 
 class ResultsFolder:
     def __init__(self, files: OutputFolder, record: Record) -> None:
         self.folder, self.files, self.record = files.folder, files, record
+        self.settings = record.read(Settings)
+        self._scans = ScanFiles(self.folder)
 
     @classmethod
     @contextmanager
-    def open(cls, folder: Path, wait_s: float = 2) -> Iterator["ResultsFolder"]:
-        """Starts a new one, and upgrades one of format 1."""
-        if not is_results_folder(folder) and any(folder.glob("[!.]*")):
-            raise InputError(f"{folder} holds files that `cimtnet predict` did not write; choose a new or empty `out`")
-        with OutputFolder.open(folder, wait_s) as files:
-            if not (folder / HEADER).exists():
-                write_json(folder / HEADER, {"format_version": FORMAT_VERSION, "model": None})
-            header = read_header(folder)
-            with closing(Record.open(folder, writable=True)) as record:
-                if header["format_version"] == 1:
-                    format_1.upgrade(files, record)
-                    write_json(folder / HEADER, header | {"format_version": FORMAT_VERSION})
+    def open(cls, folder: Path, *, for_a_batch: bool = False) -> Iterator["ResultsFolder"]:
+        """Converts one of an older format. Only a batch can start a new one, or go on in one that was interrupted."""
+        if for_a_batch and not is_results_folder(folder):
+            if any(folder.glob("[!.]*")):
+                raise InputError(
+                    f"{folder} holds files that `cimtnet predict` did not write; choose a new or empty `out`"
+                )
+        else:
+            older_formats.version_of(folder)
+        with locked(folder):
+            _make_current(folder)
+            with (
+                closing(Record.open(folder / RECORD, writable=True)) as record,
+                OutputFolder.with_ledger(folder, folder / RECORD) as files,
+            ):
+                if not for_a_batch:
+                    _require_finished(folder, record)
                 yield cls(files, record)
 
-    def begin(self, model: str, options: Mapping[str, object], *, afresh: bool) -> None:
-        """`afresh` takes the earlier tables away at once, so that they never stand under another model's name."""
-        self.require_unchanged_tables()
-        self.record.set("interrupted", True)
-        self.record.commit()
-        if afresh:
-            self.files.publish({TABLES_OWNER: []})
-        self.write_header({"format_version": FORMAT_VERSION, "model": model, **options})
-
-    def write_header(self, header: Mapping[str, object]) -> None:
-        write_json(self.folder / HEADER, header)
+    @property
+    def is_up_to_date(self) -> bool:
+        """Whether its tables follow this release's rules."""
+        return self.record.read(Progress).version == __version__
 
     def require_unchanged_tables(self) -> None:
         self.files.require_unchanged(TABLES)
 
-    def store(self, updates: Sequence[Update]) -> None:
-        for update in updates:
-            for stamp, tracings in update.tracings.items():
-                self.record.add_tracings(update.entry.id, stamp, tracings)
-            self.record.show(update.entry, update.derived)
+    def begin_batch(self, settings: Settings, *, imports: bool = False) -> None:
+        """The earlier tables stay, with their `results.json`, until the batch is finished."""
+        self.require_unchanged_tables()
+        self.settings = settings
+        self.record.write(settings)
+        self.record.write(replace(self.record.read(Progress), batch_is_running=True, imports=imports))
+        self.record.commit()
+
+    def store(self, updates: Sequence[Update], first_position: int | None = None) -> None:
+        """Without a position, each keeps its own."""
+        for index, update in enumerate(updates):
+            self.record.store(update, None if first_position is None else first_position + index)
         self.record.commit()
         self.files.publish({update.entry.id: update.files for update in updates})
 
     def keep_only(self, ids: set[str]) -> None:
-        """The others leave the tables, and their tracings stay in the record."""
-        self.record.hide([name for name in self.record.ids() if name not in ids])
+        """The others leave the tables, and their tracings and decisions stay in the record."""
+        self.record.unlist([name for name in self.record.ids() if name not in ids])
         self.record.commit()
         self.files.publish({owner: [] for owner in self.files.owners() - ids - {TABLES_OWNER}})
 
-    def finish(self) -> Totals:
+    def result(self, entry: Entry) -> ScanResult:
+        return ScanResult(entry, self.record.decisions(entry), self.record.tracings, self.settings)
+
+    def derive_again(self, entries: Iterable[Entry]) -> None:
+        """Their rows and files."""
+        waiting = iter(entries)
+        while some := list(islice(waiting, _SCANS_A_COMMIT)):
+            results = map(self.result, some)
+            self.store([Update(r.entry, scan_row(r), frame_rows(r), self.stage(r)) for r in results])
+
+    def stage(self, result: ScanResult) -> list[Written]:
+        pixels, present = partial(self._scans.pixels, result.entry), self.files.files_of(result.entry.id)
+        return stage_files(self.folder, result, self.settings, pixels, present)
+
+    def borrow(self, entry: Entry, copies: Sequence[OutputFolder]) -> None:
+        """Take from copies of this folder the pictures that fit the entry, whose scan may be out of reach."""
+        theirs = [(copy.folder, copy.files_of(entry.id)) for copy in copies]
+        pictures = {}
+        for file in frame_files(self.result(entry), self.settings, partial(self._scans.pixels, entry)):
+            for folder, files in theirs if file.name.endswith(".png") else ():
+                own = files.get(file.name)
+                if own and own.made_from == file.made_from and digest_of(folder / own.name) == own.digest:
+                    pictures[own.name] = stage(
+                        self.folder, own.name, (folder / own.name).read_bytes(), "", own.made_from
+                    )
+        self.files.publish({entry.id: list(pictures.values())})
+
+    def rebuild(self, protocol: str | None = None) -> Summary:
+        """Derive everything again, under another protocol or the folder's own. It needs no model and no scan."""
+        self.require_unchanged_tables()
+        self.settings = replace(self.settings, protocol=protocol or self.settings.protocol)
+        self.record.write(self.settings)
+        self.record.write(replace(self.record.read(Progress), version=""))
+        self.derive_again(self.record.entries())
+        self.keep_only(set(self.record.ids()))
+        return self.finish()
+
+    def finish(self) -> Summary:
+        """Check the scans against one another, and write the tables."""
+        problems = self._cross_check()
         with self.files.replacing(TABLES_OWNER) as draft:
-            totals = write_tables(draft, self.record, self.folder)
-        self.record.set("interrupted", False)
+            summary = write_tables(draft, self.record, self.folder)
+            self.require_unchanged_tables()
+            summary.moved = moved_rows(self.folder, draft)
+        write_json(self.folder / HEADER, self.settings.header())
+        unapplied = tuple(work.decision_id for work in summary.unapplied)
+        summary.has_newly_unapplied = not set(unapplied) <= set(self.record.read(Progress).announced)
+        summary.problems += problems
+        summary.spared = sorted(self.files.spared)
+        self.record.write(Progress(version=__version__, announced=unapplied))
         self.record.commit()
-        return totals
+        return summary
+
+    def _cross_check(self) -> list[str]:
+        record = self.record
+        for rows in cross_checks.scans_of_several_patients(record):
+            checked = cross_checks.with_other_patients(rows, record.decisions(rows[0]))
+            self.derive_again(entry for entry, before in zip(checked, rows, strict=True) if entry != before)
+        doubtful, problems = cross_checks.doubtful_scales(record)
+        by_name = defaultdict(list)
+        for work in cross_checks.unapplied_work(record):
+            by_name[work.id].append(f"{work.decision}, when this name stood for another image or participant")
+
+        def changed() -> Iterator[Entry]:
+            for entry in record.entries():
+                is_doubtful, work = entry.id in doubtful, "; ".join(by_name.get(entry.id, ()) if entry.pixels else ())
+                if (is_doubtful, work) != (entry.has_doubtful_scale, entry.work_on_an_earlier_image):
+                    yield replace(entry, has_doubtful_scale=is_doubtful, work_on_an_earlier_image=work)
+
+        self.derive_again(changed())
+        return problems + self._unclear_participants()
+
+    def _unclear_participants(self) -> list[str]:
+        """A manifest with such rows is refused, but an earlier release took it, and two copies' may clash."""
+        rows = [entry.columns for entry in self.record.entries() if entry.participant.patient and entry.columns]
+        return [f"In the manifest, {doubt}." for doubt in islice(unclear_participants(rows), 1)]
 
 
-def path_from(folder: Path, scan: str) -> str:
-    """Relative, so that a study's folder can move as a whole. `folder` is resolved."""
-    try:
-        return os.path.relpath(scan, folder)
-    except ValueError:  # on another drive
-        return str(Path(scan).absolute())
+def _make_current(folder: Path) -> None:
+    """A kill leaves the old record or the new one."""
+    version = older_formats.version_of(folder) if is_results_folder(folder) else None
+    if version != FORMAT_VERSION:
+        with atomic_path(folder / RECORD) as path, closing(Record.create(path)) as record:
+            if version:
+                older_formats.convert(folder, version, record)
+            else:
+                record.write(Progress(batch_is_running=True))
+            record.commit()
+            header = record.read(Settings).header()
+        write_json(folder / HEADER, header)
+    older_formats.clear_away(folder)
 
 
-def write_results(folder: Path, model: str, attempts: Sequence[Attempt], paths: Mapping[str, str]) -> None:
-    """A results folder of still images that are traced already. `paths` are their files, by id."""
-    with ResultsFolder.open(folder) as results:
-        results.begin(model, {}, afresh=True)
-        updates = []
-        for position, attempt in enumerate(attempts):
-            packed = pack(attempt)
-            stamp, result = packed.digest(), derive([unpack(packed)], MANNHEIM)
-            files = stage_files(folder, result, Extras(), None, results.files.files_of(attempt.id))
-            entry = Entry(attempt.id, position, path_from(folder.resolve(), paths[attempt.id]), stamp, stamp)
-            updates.append(Update(entry, result.derived(), files, {stamp: [packed]}))
-        results.store(updates)
-        results.keep_only({attempt.id for attempt in attempts})
-        results.finish()
+def _require_finished(folder: Path, record: Record) -> None:
+    if record.read(Progress).batch_is_running:
+        raise InputError(f"{folder}: its batch was interrupted; run the same `cimtnet predict` again")

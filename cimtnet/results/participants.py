@@ -1,117 +1,151 @@
 """A row for each participant and visit, from the scans that can be trusted."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields
 from statistics import fmean
 
-from cimtnet.io.tables import filled_cells, label_key
-from cimtnet.results.frames import DIGITS
-from cimtnet.results.record import Row
-
-COLUMNS = (
-    *(
-        "patient",
-        "visit",
-        "cimt_mean_mm",
-        "cimt_max_mm",
-        "left_mean_mm",
-        "right_mean_mm",
-        "left_max_mm",
-        "right_max_mm",
-    ),
-    *("lumen_mm", "plaque_max_mm", "scans_used", "scans_left_out", "reader", "protocol", "note"),
-)
-_ARTERY = r"[\W_]*(cca|common carotid( artery)?|carotid|side)?[\W_]*"
-_SIDES = {
-    "left": re.compile(f"{_ARTERY}(l|lt|left|sin|sinister){_ARTERY}"),
-    "right": re.compile(f"{_ARTERY}(r|rt|right|dx|dex|dexter){_ARTERY}"),
-}
+from cimtnet.core.participant import LEFT, RIGHT, Participant, is_rounded
+from cimtnet.results.entry import Entry
+from cimtnet.results.rows import REFUSED, ScanRow, rounded
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
-    """One scan's part. `side` is "left", "right", or as typed. Without `cimt_mm`, `why_not` says why."""
+@dataclass(frozen=True, kw_only=True)
+class ParticipantRow:
+    patient: str
+    visit: str
+    cimt_mean_mm: float | None
+    cimt_max_mm: float | None
+    left_mean_mm: float | None
+    right_mean_mm: float | None
+    left_max_mm: float | None
+    right_max_mm: float | None
+    lumen_mm: float | None
+    plaque_max_mm: float | None
+    scans_used: int
+    scans_left_out: int
+    reader: str
+    protocol: str
+    note: str
+
+
+COLUMNS = tuple(column.name for column in fields(ParticipantRow))
+
+
+@dataclass(slots=True)
+class Share:
+    """What one scan brings to its visit. It counts unless there is a `why_not`."""
 
     id: str
-    side: str
+    who: Participant
     cimt_mm: float | None
     max_mm: float | None
     lumen_mm: float | None
     plaque_mm: float | None
+    reader: str
     why_not: str
 
 
 @dataclass
 class Visit:
+    """`patient` and `name` are spelt as in the tables."""
+
     patient: str
     name: str
-    readings: list[Reading] = field(default_factory=list)
-    conventions: set[tuple[str, str]] = field(default_factory=set)
+    shares: list[Share] = field(default_factory=list)
 
-    def by_side(self) -> dict[str, list[Reading]]:
-        """Those that count. Scans of no known side count only where none has one."""
+    def by_side(self) -> dict[str, list[Share]]:
+        """Those that count. Scans of no known side count, under "", only where none has one."""
         sides = defaultdict(list)
-        for reading in self.readings:
-            if reading.cimt_mm is not None:
-                sides[reading.side if reading.side in _SIDES else ""].append(reading)
-        return {side: sides[side] for side in _SIDES if side in sides} or dict(sides)
+        for share in self.shares:
+            if not share.why_not:
+                sides[share.who.side if share.who.has_side else ""].append(share)
+        return {side: sides[side] for side in (LEFT, RIGHT) if side in sides} or dict(sides)
 
-    def row(self) -> Row:
+    def row(self, protocol: str) -> ParticipantRow:
         sides = self.by_side()
-        used = {reading.id for readings in sides.values() for reading in readings}
-        row: Row = {"patient": self.patient, "visit": self.name, "scans_used": len(used)}
-        row |= {"scans_left_out": len(self.readings) - len(used), "note": "; ".join(self._notes(used))}
-        for name, values in zip(("reader", "protocol"), zip(*self.conventions, strict=True), strict=False):
-            row[name] = " and ".join(sorted(set(values)))
-        numbers = {"plaque_max_mm": max((r.plaque_mm for r in self.readings if r.plaque_mm), default=None)}
-        for column, measure in (("mean_mm", "cimt_mm"), ("max_mm", "max_mm"), ("lumen_mm", "lumen_mm")):
-            means = {side: mean for side, readings in sides.items() if (mean := _mean(readings, measure))}
-            numbers |= {f"{side}_{column}": mean for side, mean in means.items()}
-            numbers[column if measure == "lumen_mm" else f"cimt_{column}"] = fmean(means.values()) if means else None
-        return row | {name: round(value, DIGITS) for name, value in numbers.items() if value is not None}
+        used = [share for shares in sides.values() for share in shares]
+        means_mm, maxima_mm = _means(sides, "cimt_mm"), _means(sides, "max_mm")
+        return ParticipantRow(
+            patient=self.patient,
+            visit=self.name,
+            cimt_mean_mm=_of_the_sides(means_mm),
+            cimt_max_mm=_of_the_sides(maxima_mm),
+            left_mean_mm=rounded(means_mm.get(LEFT)),
+            right_mean_mm=rounded(means_mm.get(RIGHT)),
+            left_max_mm=rounded(maxima_mm.get(LEFT)),
+            right_max_mm=rounded(maxima_mm.get(RIGHT)),
+            lumen_mm=_of_the_sides(_means(sides, "lumen_mm")),
+            plaque_max_mm=max((share.plaque_mm for share in self.shares if share.plaque_mm), default=None),
+            scans_used=len(used),
+            scans_left_out=len(self.shares) - len(used),
+            reader=" and ".join(sorted({share.reader for share in used})),
+            protocol=protocol if used else "",
+            note="; ".join(self._notes({share.id for share in used})),
+        )
 
     def _notes(self, used: set[str]) -> Iterator[str]:
-        for reading in self.readings:
-            if reading.id not in used:
-                yield f"{reading.id}: {reading.why_not or f'side {reading.side!r} is not left or right'}"
-            elif reading.side and reading.side not in _SIDES:
-                yield f"{reading.id}: side {reading.side!r} is not left or right, and it counts as one side"
+        for share in self.shares:
+            side = share.who.side
+            if share.id not in used:
+                yield f"{share.id}: {share.why_not or f'side {side!r} is not left or right'}"
+            elif side and not share.who.has_side:
+                yield f"{share.id}: side {side!r} is not left or right, and it counts as one side"
 
 
 class Participants:
-    def __init__(self) -> None:
-        self._visits: dict[tuple[str, str], Visit] = {}
-        self._first_with: dict[str, str] = {}
+    """`unnamed` gathers the ids of scans that would count if their rows named a "patient", "visit" or "pane"."""
 
-    @property
-    def visits(self) -> list[Visit]:
-        return list(self._visits.values())
+    def __init__(self, patients_with_visits: set[str]) -> None:
+        self.visits: dict[tuple[str, str], Visit] = {}
+        self.unnamed: dict[str, list[str]] = defaultdict(list)
+        self._patients_with_visits = patients_with_visits
+        self._first_with: dict[tuple[str, int], str] = {}
 
-    def add(self, columns: Mapping[str, str], scan: Row) -> None:
-        cells = filled_cells(columns)
-        patient, name = cells.get("patient", ""), cells.get("visit", "") if "patient" in cells else ""
-        visit = self._visits.setdefault((label_key(patient), label_key(name)), Visit(patient, name))
-        typed = cells.get("side", "")
-        side = next((side for side, spellings in _SIDES.items() if spellings.fullmatch(typed.casefold())), typed)
-        why_not = self._why_not(scan) if patient else "no patient is given"
-        counts = {} if why_not else scan
-        cimt_mm, max_mm, lumen_mm = map(counts.get, ("cimt_mm", "segment_max_mm", "lumen_mm"))
-        plaque_mm = scan.get("plaque_max_mm") if patient and scan.get("trusted") else None
-        visit.readings.append(Reading(scan["id"], side, cimt_mm, max_mm, lumen_mm, plaque_mm, why_not))
-        if counts:
-            visit.conventions.add((scan["reader"], scan["protocol"]))
+    def add(self, entry: Entry, scan: ScanRow, patient: str, visit: str) -> None:
+        """`patient` and `visit` are spelt as in the tables."""
+        who = entry.participant
+        why_not = self._unclear_whose(entry, scan) or self._why_not(entry, scan)
+        plaque_mm = scan.plaque_max_mm if scan.trusted and not self._is_of_unknown_visit(who) else None
+        share = Share(scan.id, who, scan.cimt_mm, scan.segment_max_mm, scan.lumen_mm, plaque_mm, scan.reader, why_not)
+        key = (who.patient, who.visit) if who.patient else ("", "")
+        self.visits.setdefault(key, Visit(patient, visit if who.patient else "")).shares.append(share)
 
-    def _why_not(self, scan: Row) -> str:
-        if "trusted" not in scan:
-            return scan.get("review") or scan["status"]
-        if not scan["trusted"] or "cimt_mm" not in scan:
-            return scan["reason"].replace(";", ",")
-        first = self._first_with.setdefault(scan["same_as"], scan["id"])
-        return "" if first == scan["id"] else f"the same image as {first}"
+    def _is_of_unknown_visit(self, who: Participant) -> bool:
+        lacks_a_visit = not who.visit and who.patient in self._patients_with_visits
+        return not who.patient or is_rounded(who.patient) or lacks_a_visit
+
+    def _unclear_whose(self, entry: Entry, scan: ScanRow) -> str:
+        who = entry.participant
+        if is_rounded(who.patient):
+            return "a spreadsheet has rounded the patient's number"
+        if self._is_of_unknown_visit(who):
+            missing = "visit" if who.patient else "patient"
+        elif entry.pane and not entry.pane_is_named:
+            missing = "pane"
+        else:
+            return ""
+        if scan.status != REFUSED:
+            self.unnamed[missing].append(entry.id)
+        return "no row names this pane of its split screen" if missing == "pane" else f"no {missing} is given"
+
+    def _why_not(self, entry: Entry, scan: ScanRow) -> str:
+        if scan.status == REFUSED:
+            return scan.review if scan.review == "rejected" else REFUSED
+        if not scan.trusted or scan.cimt_mm is None:
+            return scan.reason.replace(";", ",")
+        first = self._first_with.setdefault((entry.pixels, entry.pane), entry.id)
+        return "" if first == entry.id else f"the same image as {first}"
 
 
-def _mean(readings: Sequence[Reading], measure: str) -> float | None:
-    values = [value for reading in readings if (value := getattr(reading, measure)) is not None]
-    return fmean(values) if values else None
+def _means(sides: dict[str, list[Share]], measure: str) -> dict[str, float]:
+    known = {side: values_of(shares, measure) for side, shares in sides.items()}
+    return {side: fmean(values) for side, values in known.items() if values}
+
+
+def values_of(shares: Sequence[Share], measure: str) -> list[float]:
+    return [value for share in shares if (value := getattr(share, measure)) is not None]
+
+
+def _of_the_sides(means: dict[str, float]) -> float | None:
+    return rounded(fmean(means.values())) if means else None

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cimtnet.results.frames import DIGITS
-from cimtnet.results.participants import Visit
-from cimtnet.results.record import Row
+from cimtnet.results.participants import Visit, values_of
+from cimtnet.results.rows import rounded
 
+Row = dict[str, object]
 COLUMNS = (
     *("measure", "repeats", "arteries", "values", "mean_mm"),
     *(f"{name}{end}" for name in ("within_sd_mm", "cv_percent", "icc") for end in ("", "_low", "_high")),
@@ -32,10 +32,10 @@ def repeatability_rows(visits: Sequence[Visit]) -> Iterator[Row]:
         between = defaultdict(list)
         for visit in visits:
             # Two scans of unknown sides may well show two arteries.
-            for side, readings in ((side, readings) for side, readings in visit.by_side().items() if side):
-                if values := [value for reading in readings if (value := getattr(reading, measure)) is not None]:
+            for side, shares in visit.by_side().items():
+                if side and (values := values_of(shares, measure)):
                     within.append(values)
-                    between[visit.patient.casefold(), side].append(fmean(values))
+                    between[shares[0].who.patient, side].append(fmean(values))
         for repeats, groups in (("within a visit", within), ("between visits", list(between.values()))):
             if repeated := [values for values in groups if len(values) > 1]:
                 yield {"measure": measure, "repeats": repeats} | _row(repeated)
@@ -43,11 +43,9 @@ def repeatability_rows(visits: Sequence[Visit]) -> Iterator[Row]:
 
 def _row(groups: Sequence[Sequence[float]]) -> Row:
     mean_mm, (sd, icc) = fmean(value for values in groups for value in values), one_way_agreement(groups)
-    row: Row = {"arteries": len(groups), "values": sum(map(len, groups)), "mean_mm": round(mean_mm, DIGITS)}
+    row: Row = {"arteries": len(groups), "values": sum(map(len, groups)), "mean_mm": rounded(mean_mm)}
     for name, estimate in (("within_sd_mm", sd), ("cv_percent", [100 * part / mean_mm for part in sd]), ("icc", icc)):
-        row |= {
-            name + end: round(part, DIGITS) for end, part in zip(("", "_low", "_high"), estimate or (), strict=False)
-        }
+        row |= {name + end: rounded(part) for end, part in zip(("", "_low", "_high"), estimate or (), strict=False)}
     return row
 
 

@@ -1,76 +1,86 @@
-"""Writing a results folder's tables from its record, one recording at a time."""
+"""Writing a results folder's tables from its record, one scan at a time."""
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from cimtnet.io.tables import column_key, table_writer, write_table
-from cimtnet.results import loops, repeatability
-from cimtnet.results.frames import COLUMNS, REFUSED
-from cimtnet.results.layout import MEASUREMENTS
-from cimtnet.results.participants import COLUMNS as PARTICIPANT_COLUMNS
-from cimtnet.results.participants import Participants
-from cimtnet.results.record import Record, Row
+from cimtnet.io.columns import cell_for, column_key, columns_for
+from cimtnet.io.tables import table_writer, write_table
+from cimtnet.results import participants, repeatability
+from cimtnet.results.cross_checks import unapplied_work
+from cimtnet.results.entry import Entry
+from cimtnet.results.layout import MEASUREMENTS, PARTICIPANTS, RECHECK
+from cimtnet.results.record import Record
 from cimtnet.results.review_page import ReviewPages
-
-TABLES = (MEASUREMENTS, "timings.csv", "loops.csv", "participants.csv", "repeatability.csv", "review.html")
-TABLES_OWNER = "/tables"  # no recording's id starts with a slash
-_REASONS_KEPT = 5
-
-
-@dataclass
-class Totals:
-    """Frames by status and by method, and the first refusals."""
-
-    statuses: Counter[str] = field(default_factory=Counter)
-    methods: Counter[str] = field(default_factory=Counter)
-    refusals: list[str] = field(default_factory=list)
-    refused_scans: int = 0
-
-    def count(self, row: Row) -> None:
-        self.statuses[row["status"]] += 1
-        self.methods[row["method"]] += 1
-
-    def count_scan(self, scan: Row) -> None:
-        """A loop that only drops frames is not refused."""
-        self.refused_scans += scan["status"] == REFUSED
-        if scan["status"] == REFUSED and len(self.refusals) < _REASONS_KEPT:
-            self.refusals.append(f"{scan['id']}: {scan['reason']}")
+from cimtnet.results.rows import FRAME_COLUMNS, LOOP_COLUMNS
+from cimtnet.results.settings import Settings
+from cimtnet.results.summary import Recheck, Summary
 
 
-def write_tables(draft: Path, record: Record, folder: Path) -> Totals:
+class _ManifestColumns:
+    """The manifests' columns as the tables show them. A patient or a visit is always spelt as it was first."""
+
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        typed: dict[str, None] = {}
+        self.patients_with_visits: set[str] = set()
+        for entry in entries:
+            typed |= dict.fromkeys(entry.columns)
+            if entry.participant.visit:
+                self.patients_with_visits.add(entry.participant.patient)
+        taken = {*FRAME_COLUMNS, *LOOP_COLUMNS}
+        self.names = {name: f"manifest_{name}" if column_key(name) in taken else name for name in typed}
+        self.has_patients = bool(columns_for("patient", tuple(typed)))
+        self._spellings: dict[tuple[str, str], str] = {}
+
+    def spelling(self, entry: Entry, meaning: str) -> str:
+        """Of its "patient" or its "visit"."""
+        key = getattr(entry.participant, meaning)
+        return self._spellings.setdefault((meaning, key), cell_for(meaning, entry.columns) or key)
+
+    def cells(self, entry: Entry) -> Mapping[str, str]:
+        cells = dict(entry.columns)
+        for meaning in ("patient", "visit") if cells else ():
+            if cell_for(meaning, cells):
+                cells[columns_for(meaning, tuple(cells))[0]] = self.spelling(entry, meaning)
+        return {self.names[name]: cell for name, cell in cells.items()}
+
+
+def write_tables(draft: Path, record: Record, folder: Path) -> Summary:
     """Into `draft`, for `folder`. Times stand apart, so that the same input always gives the same measurements."""
-    totals, pages, participants = Totals(), ReviewPages(record, folder), Participants()
-    first, _ = next(record.shown())
-    names, loop_rows = _names_in_results(first.columns), []
-    has_patients = "patient" in first.columns
+    summary, pages, columns = Summary(), ReviewPages(record, folder), _ManifestColumns(record.entries())
+    people = participants.Participants(columns.patients_with_visits)
+    loop_rows = []
     with (
-        table_writer(draft / MEASUREMENTS, (*COLUMNS, *names.values())) as measurements,
+        table_writer(draft / MEASUREMENTS, (*FRAME_COLUMNS, *columns.names.values())) as measurements,
         table_writer(draft / "timings.csv", ("id", "frame", "seconds")) as timings,
     ):
-        for entry, derived in record.shown():
-            copied = {names[name]: cell for name, cell in entry.columns.items()}
-            for row in derived.frames:
-                measurements(row | copied)
-                timings(row)
-                totals.count(row)
-            for index, scan in enumerate(derived.scans):
-                totals.count_scan(scan)
-                pages.add(entry.id, index, scan)
-                if scan["frames"] > 1:
-                    loop_rows.append({name: scan.get(name) for name in loops.COLUMNS} | copied)
-                if has_patients:
-                    participants.add(entry.columns, scan)
+        for entry, scan, frames in record.rows():
+            copied = columns.cells(entry)
+            for frame in frames:
+                measurements({**vars(frame), **copied})
+                timings(vars(frame))
+            summary.count(scan)
+            pages.add(scan)
+            if scan.loop:
+                cells = vars(scan) | vars(scan.loop)
+                loop_rows.append({name: cells[name] for name in LOOP_COLUMNS} | dict(copied))
+            if columns.has_patients:
+                people.add(entry, scan, columns.spelling(entry, "patient"), columns.spelling(entry, "visit"))
     if loop_rows:
-        write_table(draft / "loops.csv", (*loops.COLUMNS, *names.values()), loop_rows)
-    if has_patients:
-        write_table(draft / "participants.csv", PARTICIPANT_COLUMNS, (visit.row() for visit in participants.visits))
-        if repeats := list(repeatability.repeatability_rows(participants.visits)):
-            write_table(draft / "repeatability.csv", repeatability.COLUMNS, repeats)
+        write_table(draft / "loops.csv", (*LOOP_COLUMNS, *columns.names.values()), loop_rows)
+    if columns.has_patients:
+        _write_participants(draft, people, record.read(Settings).protocol)
+        summary.note_unnamed(people.unnamed)
+    summary.unapplied = unapplied_work(record)
+    told = dict(summary.rechecks)
+    untold = [Recheck(work.id, work.why) for work in summary.unapplied if work.decision not in told.get(work.id, "")]
+    if rechecks := [*summary.rechecks, *untold]:
+        write_table(draft / RECHECK, Recheck._fields, (recheck._asdict() for recheck in rechecks))
     pages.write(draft)
-    return totals
+    return summary
 
 
-def _names_in_results(columns: Mapping[str, str]) -> dict[str, str]:
-    return {name: f"manifest_{name}" if column_key(name) in (*COLUMNS, *loops.COLUMNS) else name for name in columns}
+def _write_participants(draft: Path, people: participants.Participants, protocol: str) -> None:
+    visits = list(people.visits.values())
+    write_table(draft / PARTICIPANTS, participants.COLUMNS, (vars(visit.row(protocol)) for visit in visits))
+    if repeats := list(repeatability.repeatability_rows(visits)):
+        write_table(draft / "repeatability.csv", repeatability.COLUMNS, repeats)

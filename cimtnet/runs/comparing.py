@@ -5,7 +5,8 @@ from typing import Any
 
 # These say where a run trains and what it shows, not what it learns.
 CIRCUMSTANCES = (
-    *("out", "fold", "paths", "logger", "data.root", "data.allow_overlap", "callbacks.learning_rate"),
+    *("out", "fold", "paths", "logger", "data.root", "callbacks.learning_rate"),
+    *("data.allow_overlap", "data.trust_labels"),
     *("trainer.accelerator", "trainer.workers", "trainer.log_every_n_steps", "trainer.profiler"),
     *("trainer.enable_progress_bar", "trainer.enable_model_summary", "trainer.num_sanity_val_steps"),
 )

@@ -1,8 +1,11 @@
 """A copy of a run that predicts, and says nothing of its patients."""
 
+import json
 import shutil
 from pathlib import Path
 from typing import Any
+
+import xxhash
 
 from cimtnet.core.errors import InputError
 from cimtnet.io.atomic import atomic_folder
@@ -31,12 +34,31 @@ def export(run: str | Path, out: str | Path, *, folds: list[int] | None = None, 
     return out
 
 
+def export_for_a_study(run: Run, out: Path) -> None:
+    """As `export`, but it also knows its patients again, by digests, and so chooses its folds as the run does."""
+    with atomic_folder(out) as partial:
+        Run.write(partial, _kept_settings(run), run.splits.without_names())
+        for fold in run.finished_folds():
+            export_fold(run, fold, run.metrics(fold), partial, trainable=False)
+
+
+def export_name(run: Run) -> str:
+    """It changes with anything that a prediction depends on, and is the same for `export_for_a_study`'s copy."""
+    folds = [(fold, run.metrics(fold)["networks"], run.biases(fold)) for fold in run.finished_folds()]
+    content = json.dumps([folds, run.config["model"]["method"], run.splits.without_names()], default=vars)
+    return f"{run.config['model']['name']}-{xxhash.xxh3_64_hexdigest(content.encode())}"
+
+
+def _kept_settings(run: Run) -> dict[str, Any]:
+    return {key: run.config[key] for key in _KEPT_SETTINGS}
+
+
 def export_fold(source: Run, fold: int, metrics: dict[str, Any], folder: Path, *, trainable: bool) -> None:
     """Add one fold to the export in `folder`."""
     if not Run.exists(folder):
         seen = [sorted(source.splits.seen_by(index).pixels) for index in range(len(source.splits.folds))]
         splits = Splits({}, [Fold([], [], []) for _ in seen], [], {}, inherited=seen)
-        Run.write(folder, {key: source.config[key] for key in _KEPT_SETTINGS}, splits)
+        Run.write(folder, _kept_settings(source), splits)
     copy = Run(folder).fold_folder(fold)
     write_json(copy / METRICS, metrics)
     for name in [*(f"{stage}.onnx" for stage in metrics["networks"]), *([BEST] if trainable else [])]:

@@ -10,7 +10,7 @@ _DENSE_UNET_SIZE = {"rows": 352, "columns": 480}
 
 
 def upgrade_config(old: dict[str, Any]) -> dict[str, Any]:
-    """What was fixed in code then is spelt out, so that the command which started the run still matches it."""
+    """What was fixed in code then is spelt out, so that the run still predicts, ranks and serves as `init`."""
     trainer = read_conf("trainer/default") | old["trainer"]
     trainer["max_epochs"] = trainer.pop("epochs")
     callbacks = read_conf("train")["callbacks"]

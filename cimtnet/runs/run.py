@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cimtnet.core.errors import InputError
-from cimtnet.core.habit import Habit
+from cimtnet.core.reader_bias import ReaderBias
 from cimtnet.io.stored import read_json, read_versioned, write_json
 from cimtnet.runs.format_1 import upgrade_config
 from cimtnet.runs.splits import Fold, Splits
@@ -14,8 +14,7 @@ from cimtnet.runs.splits import Fold, Splits
 FORMAT_VERSION = 2
 SHIPPED = Path(__file__).resolve().parents[1] / "shipped"
 BEST, LAST, METRICS = "best.ckpt", "last.ckpt", "metrics.json"
-MISSING_FOLD = "which held this image out, is missing"
-_ONLY_READER = "as trained"  # format 1 did not store the name
+_UNNAMED_READER = "as trained"
 
 
 class Run:
@@ -26,9 +25,8 @@ class Run:
         if not self.exists(folder):
             raise InputError(f"{folder}: not a run folder, as it has no run.json; give the `out` of a training")
         header = read_versioned(folder / "run.json", FORMAT_VERSION)
-        self.format_version: int = header["format_version"]
-        self.begun_in_format: int = header.get("begun_in_format", self.format_version)
-        self.config: dict[str, Any] = header["config"] if self.format_version > 1 else upgrade_config(header["config"])
+        self.can_go_on: bool = header["format_version"] == FORMAT_VERSION
+        self.config: dict[str, Any] = header["config"] if self.can_go_on else upgrade_config(header["config"])
 
     @classmethod
     def named(cls, name: str | Path) -> "Run":
@@ -40,12 +38,9 @@ class Run:
         return (folder / "run.json").is_file()
 
     @classmethod
-    def write(
-        cls, folder: Path, config: dict[str, Any], splits: Splits, begun_in_format: int = FORMAT_VERSION
-    ) -> "Run":
+    def write(cls, folder: Path, config: dict[str, Any], splits: Splits) -> "Run":
         write_json(folder / "splits.json", asdict(splits))
-        header = {"format_version": FORMAT_VERSION, "begun_in_format": begun_in_format, "config": config}
-        write_json(folder / "run.json", header)
+        write_json(folder / "run.json", {"format_version": FORMAT_VERSION, "config": config})
         return cls(folder)
 
     @cached_property
@@ -63,7 +58,7 @@ class Run:
     def metrics(self, fold: int) -> dict[str, Any]:
         return read_json(self.fold_folder(fold) / METRICS)
 
-    def habits(self, fold: int) -> dict[str, Habit]:
+    def biases(self, fold: int) -> dict[str, ReaderBias]:
         """What to add to the fold's answers for each reader. The first is the run's default."""
-        stored = self.metrics(fold).get("readers", {_ONLY_READER: {}})
-        return {reader: Habit(**habit) for reader, habit in stored.items()}
+        stored = self.metrics(fold).get("readers", {_UNNAMED_READER: {}})
+        return {reader: ReaderBias(**bias) for reader, bias in stored.items()}

@@ -17,7 +17,7 @@ from cimtnet.models.stage import Batch, Stage
 from cimtnet.training.augment import Augmenter
 from cimtnet.training.building import build
 from cimtnet.training.phantom_pool import phantom_pool
-from cimtnet.training.readers import aligned_walls, habits_against_the_reference
+from cimtnet.training.readers import aligned_walls, biases_against_the_reference
 from cimtnet.training.settings import Model
 
 _SCANS_KEPT = 256
@@ -49,7 +49,7 @@ class Batches(Dataset):
             self.augment_phantom = Augmenter(phantoms.augmentation)
             if self.simulated:
                 self.phantoms = phantom_pool(seed[0], phantoms.count if cases else phantoms.pretrain_count)
-        self._habits = habits_against_the_reference(cases)
+        self._biases = biases_against_the_reference(cases)
         self._kept: dict[int, list[Example]] = {}
 
     def __len__(self) -> int:
@@ -82,7 +82,7 @@ class Batches(Dataset):
         index = int(rng.integers(len(self.cases)))
         if not (examples := self._kept.get(index)):
             scan = self.cases[index].scan()
-            examples = [Example.traced(scan, wall) for wall in aligned_walls(self.cases[index], self._habits)]
+            examples = [Example.traced(scan, wall) for wall in aligned_walls(self.cases[index], self._biases)]
         if len(self._kept) < _SCANS_KEPT:
             self._kept[index] = examples
         return examples[int(rng.integers(len(examples)))]

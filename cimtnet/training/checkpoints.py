@@ -3,12 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
-from cimtnet.evaluation.summary import VALIDATION_ERROR
 from cimtnet.io.atomic import atomic_path
 from cimtnet.runs.run import BEST
 
@@ -27,8 +25,6 @@ class FoldCheckpoints(TorchCheckpointIO):
     def load_checkpoint(self, *arguments: Any, **named: Any) -> dict[str, Any]:
         checkpoint = super().load_checkpoint(*arguments, **named)
         states = checkpoint.get("callbacks", {})
-        if "Record" in states:
-            self._upgrade_format_1(checkpoint, states.pop("Record")["history"])
         if self.best and (score := states.get(self.best.state_key, {}).get("best_model_score")) is not None:
             # In a folder that has moved, Lightning would forget the best score, and a worse epoch would replace it.
             path = str(Path(str(self.best.dirpath), BEST))
@@ -39,14 +35,6 @@ class FoldCheckpoints(TorchCheckpointIO):
             }
             states[self.best.state_key] |= {"best_model_path": path, "kth_best_model_path": path}
         return checkpoint
-
-    def _upgrade_format_1(self, checkpoint: dict[str, Any], history: list[dict[str, Any]]) -> None:
-        checkpoint["ScanDataModule"] = {"next_epoch": len(history)}
-        states = checkpoint["callbacks"]
-        states["History"] = {"rows": history}
-        if self.best:
-            score = min(row[VALIDATION_ERROR] for row in history)
-            states[self.best.state_key] = {"best_model_score": torch.tensor(score)}
 
 
 class KeepFinalWeights(Callback):

@@ -8,10 +8,10 @@ from pathlib import Path
 from cimtnet.core.errors import InputError
 from cimtnet.core.scan import Scan
 from cimtnet.datasets.checks import TracedScan, check_recordings
-from cimtnet.datasets.folds import split
+from cimtnet.datasets.folds import describe_patients, split
 from cimtnet.datasets.loader import find_recordings, find_traced_recordings
 from cimtnet.runs.run import BEST, Run
-from cimtnet.runs.splits import Splits
+from cimtnet.runs.splits import Splits, patient_digest
 from cimtnet.training.settings import Data
 
 log = logging.getLogger(__name__)
@@ -56,14 +56,19 @@ class TrainingData:
 
 
 def prepare_data(settings: Data, init: Run | None = None) -> TrainingData:
-    recordings = find_traced_recordings([Path(root).expanduser() for root in settings.root], settings.mm_per_px)
-    usable, problems = check_recordings(recordings, settings.reference, settings.readers or ())
+    roots, readers = [Path(root).expanduser() for root in settings.root], settings.readers or ()
+    recordings = find_traced_recordings(roots, settings.mm_per_px, settings.wall_class or ())
+    for data_set in dict.fromkeys(recording.data_set for recording in recordings if recording.data_set):
+        for remark in data_set.remarks([data_set.reference(settings.reference), *readers]):
+            log.warning(remark)
+    usable, problems = check_recordings(recordings, settings.reference, readers, trust_labels=settings.trust_labels)
     if problems and not (settings.skip_bad and usable):
         listed = "".join(f"\n  {name}: {problem}" for name, problem in problems.items())
         raise InputError(f"{len(problems)} images cannot be used:{listed}\nMend them, or add data.skip_bad=true.")
     reference = "+".join(sorted({r.data_set.reference(settings.reference) for r in recordings if r.data_set}))
     if problems:
         log.warning("Going on without %d images; splits.json lists them under `excluded`.", len(problems))
+    log.info(describe_patients(usable))
     folds, locked = split(usable, settings.split, settings.split_seed, settings.locked_share, settings.allow_overlap)
     cases = {traced.id: traced for traced in usable}
     images = {
@@ -91,23 +96,26 @@ def _cross_sections(settings: Data) -> list[Scan]:
     if not settings.cross_sections:
         return []
     found = find_recordings(Path(settings.cross_sections).expanduser(), settings.cross_sections_mm_per_px)
-    return [recording.scan().picture() for recording in found.recordings]
+    return [recording.scan().picture() for recording in found]
 
 
 def _fold_that_never_saw(init: Run, held_out: Sequence[TracedScan], allow_overlap: bool) -> int:
     pixels = {traced.digest for traced in held_out}
-    patients = {traced.recording.patient.casefold() for traced in held_out} - {""}
+    patients = {
+        patient_digest(each.recording.patient): each.recording.patient for each in held_out if each.recording.patient
+    }
     seen = {source: init.splits.seen_by(source) for source in init.finished_folds()}
     new_images = [source for source in seen if pixels.isdisjoint(seen[source].pixels)]
-    new_patients = [source for source in new_images if patients.isdisjoint(seen[source].patients)]
+    new_patients = [source for source in new_images if seen[source].patients.isdisjoint(patients)]
     if not new_images:
         raise InputError(
             f"{init.folder} has no finished fold that never saw this run's test images, so its scores would not be "
             "out of fold; leave out `init`, use other scans, or train without a test list (data.split=all)"
         )
     if not (new_patients or allow_overlap):
+        patient = patients[min(seen[new_images[0]].patients.intersection(patients))]
         raise InputError(
-            f"{init.folder} learnt from other images of test patient {min(patients & seen[new_images[0]].patients)}, "
+            f"{init.folder} learnt from other images of test patient {patient}, "
             "so the scores would not be out of fold; leave out `init`, rename patients who are other people, "
             "or add data.allow_overlap=true"
         )

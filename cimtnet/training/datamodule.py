@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -11,9 +10,9 @@ from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset, DistributedSampler, Sampler
 
 from cimtnet.core.method import Method
+from cimtnet.core.prediction import Prediction, predict_frame
 from cimtnet.datasets.checks import TracedScan
 from cimtnet.processes import START_METHOD
-from cimtnet.results.attempt import Attempt, attempt
 from cimtnet.training.batches import Batches
 from cimtnet.training.data import FoldData
 from cimtnet.training.settings import Model
@@ -25,11 +24,10 @@ class HeldOutScan:
     def __init__(self, traced: TracedScan, region: str) -> None:
         self.traced, self.region, self.scan = traced, region, traced.scan()
 
-    def attempt(self, method: Method) -> Attempt:
+    def predict(self, method: Method) -> Prediction:
         reference = self.traced.reference
         limits = reference.limits if reference and self.region == "reference" else None
-        made = attempt(method, self.traced.id, self.scan, limits, self.region)
-        return replace(made, calibration=self.traced.calibration.source)
+        return predict_frame(method, self.scan, limits, self.region)
 
 
 class _HeldOutScans(Dataset):

@@ -24,18 +24,20 @@ class ScanEvaluation(Callback):
         self._rows: dict[tuple[str, str], dict[str, Any]] = {}
         self._baseline_rows: dict[tuple[str, str], dict[str, Any]] = {}
 
-    def on_validation_batch_end(self, _: Trainer, __: LightningModule, made: Any, held_out: Any, *___: Any) -> None:
-        self._score(made, held_out)
+    def on_validation_batch_end(
+        self, _: Trainer, __: LightningModule, prediction: Any, held_out: Any, *___: Any
+    ) -> None:
+        self._score(prediction, held_out)
 
-    def on_test_batch_end(self, _: Trainer, __: LightningModule, made: Any, held_out: Any, *___: Any) -> None:
-        self._score(made, held_out)
+    def on_test_batch_end(self, _: Trainer, __: LightningModule, prediction: Any, held_out: Any, *___: Any) -> None:
+        self._score(prediction, held_out)
 
-    def _score(self, made: Any, held_out: HeldOutScan) -> None:
-        self._rows[_NETWORK, made.id] = score_row(made, held_out.traced)
+    def _score(self, prediction: Any, held_out: HeldOutScan) -> None:
+        self._rows[_NETWORK, held_out.traced.id] = score_row(prediction, held_out.traced)
         for baseline in self.baselines:
             if (key := (baseline.name, held_out.traced.id)) not in self._baseline_rows:
-                self._baseline_rows[key] = score_row(held_out.attempt(baseline), held_out.traced)
-            self._rows[baseline.name, made.id] = self._baseline_rows[key]
+                self._baseline_rows[key] = score_row(held_out.predict(baseline), held_out.traced)
+            self._rows[baseline.name, held_out.traced.id] = self._baseline_rows[key]
 
     def on_validation_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         self._log(trainer, module, "val")

@@ -12,8 +12,8 @@ import xxhash
 
 import cimtnet
 from cimtnet.core.errors import InputError, TrainingError
-from cimtnet.core.habit import TRUTH, AsReader, Habit
 from cimtnet.core.method import Method
+from cimtnet.core.reader_bias import TRUTH, AsReader, ReaderBias
 from cimtnet.datasets.checks import TracedScan
 from cimtnet.evaluation.summary import SCORE_COLUMNS, score_row, summarise
 from cimtnet.io.tables import write_table
@@ -24,14 +24,15 @@ from cimtnet.networks.export import export_onnx
 from cimtnet.networks.onnx_runner import OnnxNetwork
 from cimtnet.networks.torch_runner import TorchNetwork
 from cimtnet.networks.weights import load_weights
-from cimtnet.results.folder import write_results
+from cimtnet.results.entry import Entry
+from cimtnet.results.predictions import write_predictions
 from cimtnet.runs.run import BEST
-from cimtnet.runs.splits import Seen
+from cimtnet.runs.splits import Seen, patient_digest
 from cimtnet.training.data import TrainingData
 from cimtnet.training.datamodule import HeldOutScan
 from cimtnet.training.fit import Fit
 from cimtnet.training.module import WallModule
-from cimtnet.training.readers import habit_against
+from cimtnet.training.readers import bias_against
 from cimtnet.training.settings import Settings
 
 _SANITY_IMAGES = 20
@@ -44,10 +45,10 @@ def finish_fold(fit: Fit, seen: Seen) -> tuple[dict[str, Any], Rows]:
     best_epoch = load_weights(module.networks, fit.folder / BEST)
     exported = export_networks(module, fit.fold.train[0], fit.folder)
     network = _as_users_run_it(module, fit)
-    habits = _habits(network, fit)
-    method = AsReader(network, fit.fold.reference, habits[fit.fold.reference])
+    biases = _biases(network, fit)
+    method = AsReader(network, fit.fold.reference, biases[fit.fold.reference])
     checked_on = fit.fold.val or [traced for traced in fit.fold.train if traced.reference][:_SANITY_IMAGES]
-    summary = summarise([score_row(HeldOutScan(t, fit.fold.region).attempt(method), t) for t in checked_on])
+    summary = summarise([score_row(HeldOutScan(t, fit.fold.region).predict(method), t) for t in checked_on])
     if not summary["found"]:
         for stage in exported:
             (fit.folder / f"{stage}.onnx").unlink()
@@ -61,7 +62,7 @@ def finish_fold(fit: Fit, seen: Seen) -> tuple[dict[str, Any], Rows]:
         "val": summary if fit.fold.val else {},
         "test": summarise([row for row in rows if row["method"] == method.name]),
         "networks": exported,
-        "readers": {reader: vars(habit) for reader, habit in habits.items()},
+        "readers": {reader: vars(bias) for reader, bias in biases.items()},
         "precision": fit.hardware.precision,
         "code_version": code_version(),
     }
@@ -105,14 +106,14 @@ def _knows_the_truth(settings: Settings) -> bool:
     return bool(settings.model.network.get("whole_artery") and phantoms and phantoms.share)
 
 
-def _habits(method: LearnedMethod, fit: Fit) -> dict[str, Habit]:
+def _biases(method: LearnedMethod, fit: Fit) -> dict[str, ReaderBias]:
     """By reader, the run's default first."""
     train, others = fit.fold.train, sorted({reader for traced in fit.fold.train for reader in traced.others})
-    habits = {fit.fold.reference: habit_against(method, train, None) if method.is_reader_free else Habit()}
-    habits |= {reader: habit_against(method, train, reader) for reader in others}
+    biases = {fit.fold.reference: bias_against(method, train, None) if method.is_reader_free else ReaderBias()}
+    biases |= {reader: bias_against(method, train, reader) for reader in others}
     if _knows_the_truth(fit.settings):
-        habits[TRUTH] = Habit()
-    return dict(sorted(habits.items(), key=lambda item: item[0] != fit.settings.reader))
+        biases[TRUTH] = ReaderBias()
+    return dict(sorted(biases.items(), key=lambda item: item[0] != fit.settings.reader))
 
 
 def _as_users_run_it(module: WallModule, fit: Fit) -> LearnedMethod:
@@ -130,19 +131,32 @@ def _test(fit: Fit, network: Method, seen: Seen) -> Rows:
     cases: Sequence[TracedScan] = fit.fold.test
     rows: Rows = []
     for method in (network, *map(build_baseline, fit.settings.baselines)):
-        attempts = [HeldOutScan(traced, fit.fold.region).attempt(method) for traced in cases]
-        if method is network:
-            attempts = [
-                replace(made, fold=str(fit.fold.index), trained_on=_has_seen(seen, traced))
-                for made, traced in zip(attempts, cases, strict=True)
-            ]
-        if cases:
-            paths = {traced.id: traced.recording.path for traced in cases}
-            write_results(fit.folder / "test" / method.name, method.fingerprint or method.name, attempts, paths)
-        rows += map(score_row, attempts, cases)
+        tested = []
+        for traced in cases:
+            held_out = HeldOutScan(traced, fit.fold.region)
+            prediction = held_out.predict(method)
+            if method is network:
+                prediction = replace(prediction, fold=str(fit.fold.index), trained_on=_has_seen(seen, traced))
+            tested.append((_entry_of(held_out), traced.recording.path, prediction))
+            rows.append(score_row(prediction, traced))
+        if tested:
+            write_predictions(fit.folder / "test" / method.name, method.name, tested)
     write_table(fit.folder / "scores.csv", SCORE_COLUMNS, rows)
     return rows
 
 
+def _entry_of(held_out: HeldOutScan) -> Entry:
+    traced, scan = held_out.traced, held_out.scan
+    entry = Entry(
+        traced.id,
+        shape=(scan.height, scan.width),
+        area=scan.area,
+        calibration=traced.calibration,
+        region_source=held_out.region,
+        participant=traced.recording.participant,
+    )
+    return entry.with_frames([traced.digest])
+
+
 def _has_seen(seen: Seen, traced: TracedScan) -> bool:
-    return traced.digest in seen.pixels or traced.recording.patient.casefold() in seen.patients
+    return traced.digest in seen.pixels or patient_digest(traced.recording.patient) in seen.patients

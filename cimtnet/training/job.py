@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 def run_job(config: dict[str, Any], folder: Path, jobs: int = 1) -> Run | None:
     """Train the chosen folds, as one of `jobs` on this machine. A `fast_dev_run` leaves no run folder."""
-    config = with_stored_defaults(config, folder)
+    config = with_stored_defaults(config)
     settings = Settings.read(config)
     check_trainer(settings.trainer.arguments)
     with quietly():

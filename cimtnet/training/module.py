@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from cimtnet.core.errors import TrainingError
-from cimtnet.core.habit import AsReader, Habit
 from cimtnet.core.method import Method
+from cimtnet.core.reader_bias import AsReader, ReaderBias
 from cimtnet.methods.learned import LearnedMethod
 from cimtnet.methods.registry import model_class
 from cimtnet.models.stage import Batch, Stage
@@ -19,7 +19,7 @@ from cimtnet.networks.building import by_stage
 from cimtnet.networks.torch_runner import TorchNetwork
 from cimtnet.training.building import build, build_networks, parameters_of
 from cimtnet.training.datamodule import HeldOutScan
-from cimtnet.training.readers import habit_against
+from cimtnet.training.readers import bias_against
 from cimtnet.training.schedules import describe_schedule
 from cimtnet.training.settings import Model
 
@@ -40,13 +40,13 @@ class WallModule(LightningModule):
         self.stages = {name: stages[name] for name in self.networks}
         self.criterion = build("model.loss", self.settings.loss)
         self.networks.to(memory_format=torch.channels_last)
-        self._precision, self.habit = "32-true", Habit()
+        self._precision, self.reader_bias = "32-true", ReaderBias()
 
     def method(self) -> Method:
         """The whole method around these networks, which it shares. Call `eval()` before measuring."""
-        return AsReader(self._without_habit(), "", self.habit)
+        return AsReader(self._without_bias(), "", self.reader_bias)
 
-    def _without_habit(self) -> LearnedMethod:
+    def _without_bias(self) -> LearnedMethod:
         runners = {stage: TorchNetwork(network, self._precision) for stage, network in self.networks.items()}
         return model_class(self.settings.name)(runners, **self.settings.method)
 
@@ -54,21 +54,21 @@ class WallModule(LightningModule):
         self._precision = self.trainer.precision
 
     def on_validation_epoch_start(self) -> None:
-        """The reference's habit is solved on training images, so that held-out ones are scored as that reader."""
+        """The reference's bias is solved on training images, so that held-out ones are scored as that reader."""
         if self.trainer.world_size > 1:  # each process has its own batch statistics, and the first one's are stored
             for buffer in self.buffers():
                 torch.distributed.broadcast(buffer, 0)
-        method, fold = self._without_habit(), getattr(getattr(self.trainer, "datamodule", None), "fold", None)
+        method, fold = self._without_bias(), getattr(getattr(self.trainer, "datamodule", None), "fold", None)
         if method.is_reader_free and fold:
-            self.habit = habit_against(method, fold.train, None)
+            self.reader_bias = bias_against(method, fold.train, None)
 
     on_test_epoch_start = on_validation_epoch_start
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["habit"] = dict(vars(self.habit))
+        checkpoint["habit"] = dict(vars(self.reader_bias))
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.habit = Habit(**checkpoint.get("habit", {}))
+        self.reader_bias = ReaderBias(**checkpoint.get("habit", {}))
 
     def losses(self, batches: Mapping[str, Batch]) -> dict[str, Tensor]:
         return {
@@ -90,10 +90,10 @@ class WallModule(LightningModule):
 
     def validation_step(self, held_out: HeldOutScan, index: int) -> Any:
         """The evaluation callback scores what this returns."""
-        return held_out.attempt(self.method())
+        return held_out.predict(self.method())
 
     def test_step(self, held_out: HeldOutScan, index: int) -> Any:
-        return held_out.attempt(self.method())
+        return held_out.predict(self.method())
 
     def build_optimiser(self, *, clipped: bool) -> Optimizer:
         config = self.settings.optimiser

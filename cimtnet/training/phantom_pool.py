@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 from cimtnet.core.scan import Scan
-from cimtnet.datasets.phantoms.phantom import Phantom, simulate
-from cimtnet.datasets.phantoms.scene import CROSS_SECTION
 from cimtnet.models.example import Example
+from cimtnet.phantoms.phantom import Phantom, simulate
+from cimtnet.phantoms.scene import CROSS_SECTION
 from cimtnet.processes import cores
 
 # Keeps training phantoms apart from those that `cimtnet simulate` writes for any seed.

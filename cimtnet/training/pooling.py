@@ -9,9 +9,7 @@ from filelock import FileLock
 from cimtnet.evaluation.summary import read_scores, summarise
 from cimtnet.io.tables import write_table
 from cimtnet.io.wandb_runs import log_table
-from cimtnet.results.folder import write_results
-from cimtnet.results.layout import read_header
-from cimtnet.results.reading import read_attempts
+from cimtnet.results.predictions import read_predictions, write_predictions
 from cimtnet.runs.run import Run
 from cimtnet.training.data import TrainingData
 from cimtnet.training.tracking import Tracking, wandb_among
@@ -60,8 +58,8 @@ def _report(run: Run, data: TrainingData, reference: str | None, methods: list[s
     paths = {name: traced.recording.path for name, traced in data.cases.items()}
     for folder in folders:
         parts = [run.fold_folder(fold) / "test" / folder.name for fold in run.finished_folds()]
-        attempts = {made.id: made for part in parts for made in read_attempts(part)}
-        write_results(folder, read_header(parts[0])["model"], [attempts[name] for name in sorted(attempts)], paths)
+        tested = {entry.id: (entry, paths[entry.id], own) for part in parts for entry, own in read_predictions(part)}
+        write_predictions(folder, folder.name, [tested[name] for name in sorted(tested)])
     cases = [traced.recording for traced in data.cases.values()]
     write_report(run.folder / "report", cases, folders, reference=reference, runs=[run])
     log.info("Report: %s", run.folder / "report" / "index.html")

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from cimtnet.core.errors import InputError
 from cimtnet.io.tables import write_table
 from cimtnet.runs.comparing import config_changes
-from cimtnet.runs.run import FORMAT_VERSION, LAST, METRICS, Run
+from cimtnet.runs.run import LAST, METRICS, Run
 from cimtnet.runs.splits import Splits
 from cimtnet.training.data import TrainingData
 from cimtnet.training.pretraining import PRETRAINING
@@ -33,8 +33,6 @@ def open_or_create(folder: Path, config: dict[str, Any], data: TrainingData) -> 
             for path in folder.glob(f"{PRETRAINING}/*.ckpt"):  # those of the earlier settings
                 path.unlink()
             run = Run.write(folder, config, data.splits)
-        if run.format_version < FORMAT_VERSION:
-            run = Run.write(folder, run.config, run.splits, run.begun_in_format)
         if locked := data.select(data.splits.locked):
             rows: list[dict[str, Any]] = [
                 {"id": t.id, "path": Path(t.recording.path).resolve(), "patient": t.recording.patient} for t in locked
@@ -46,6 +44,11 @@ def open_or_create(folder: Path, config: dict[str, Any], data: TrainingData) -> 
 
 
 def require_same(run: Run, config: dict[str, Any], data: TrainingData) -> None:
+    if not run.can_go_on:
+        raise InputError(
+            f"{run.folder} was trained by an earlier release. Its finished folds still predict and serve as init=; "
+            "to train, choose another `out`"
+        )
     if listed := "".join(f"\n  {change}" for change in _changes(run, config, data)):
         raise InputError(f"{run.folder} was started differently:{listed}\nUndo that, or choose another `out`.")
 

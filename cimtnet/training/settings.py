@@ -76,6 +76,8 @@ class Data(Section):
     reference: str | None
     readers: OneOrMore | None
     habit: str | None
+    wall_class: OneOrMore | None
+    trust_labels: bool
     cross_sections: str | None
     cross_sections_mm_per_px: float | None
     split: Literal["folds", "centers", "all"]

@@ -11,13 +11,17 @@ from hypothesis import strategies as st
 from cimtnet import CimtError, InputError, Spacing, Wall, load, measure_wall, read_scan
 from cimtnet.datasets.checks import check_recordings
 from cimtnet.datasets.loader import find_traced_recordings
-from cimtnet.datasets.tracing_sources import open_tracings
 from cimtnet.imaging.outlines import mask_of, wall_of_mask, wall_of_polygon
+from cimtnet.labels.source import LabelFiles
 from cimtnet.runs.run import Run
 from tests.support import cimtnet, dicom, measure, move_contour, picture, save, table, train
 
 SPACING, SHAPE = Spacing(0.06, 0.06), (300, 400)
 LI, MA = [(50.5, 100.5), (350.5, 130.5)], [(50.5, 112.5), (350.5, 142.5)]
+
+
+def open_tracings(path):
+    return LabelFiles([path], {"a": ["a"]})
 
 
 def cimt_um(wall, spacing=SPACING):

@@ -17,4 +17,4 @@ def test_a_pattern_fills_the_manifest_and_names_what_it_misses(tmp_path, capsys)
 def test_a_row_that_names_no_scan_leaves_the_other_ids_as_they_are(tmp_path):
     (manifest := tmp_path / "lists" / "m.csv").parent.mkdir()
     manifest.write_text("path,note\n../scans/a.png,\n../scans/left/b.png,\n,units\nTotal,2\n")
-    assert [recording.id for recording in find_recordings(manifest).recordings] == ["a", "left/b", "entry-3", "entry-4"]
+    assert [recording.id for recording in find_recordings(manifest)] == ["a", "left/b", "entry-3", "entry-4"]

@@ -3,8 +3,8 @@ import pytest
 
 from cimtnet import measure_wall
 from cimtnet.datasets.case_tables import MORPHOLOGIES
-from cimtnet.datasets.phantoms.phantom import simulate
 from cimtnet.evaluation.report.classes import morphology
+from cimtnet.phantoms.phantom import simulate
 from tests.support import cimtnet, plain_phantom, table
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import urllib.error
 import urllib.request
 
@@ -10,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.editor.conftest import editor
-from tests.support import cimtnet, measure, picture, plain_phantom, table, train
+from tests.support import cimtnet, measure, picture, plain_phantom, reviewing, table, train
 
 PHANTOM = plain_phantom(seed=2)
 SCALE = "mm_per_px=0.06"
@@ -18,8 +19,10 @@ SCALE = "mm_per_px=0.06"
 
 @pytest.fixture
 def results(tmp_path):
-    for name in ("a", "b<i>"):
-        picture(tmp_path / "scans" / f"{name}.png", PHANTOM.scan.pixels)
+    other = PHANTOM.scan.pixels.copy()
+    other[0, 0] += 1
+    picture(tmp_path / "scans" / "a.png", PHANTOM.scan.pixels)
+    picture(tmp_path / "scans" / "b<i>.png", other)
     measure(tmp_path / "scans", tmp_path / "out", SCALE)
     return tmp_path / "out"
 
@@ -185,6 +188,39 @@ def test_a_loop_plays_and_scrubs(page, tmp_path):
         page.keyboard.press("a")
         saved(page)
     assert table(tmp_path / "out" / "loops.csv")[0]["review"] == "accepted"
+
+
+def test_a_dispute_is_listed_and_settled_and_work_without_a_scan_is_shown(page, results, tmp_path):
+    with reviewing(results) as ann:
+        ann.reject("b<i>", "motion")
+    (tmp_path / "scans" / "b<i>.png").unlink()
+    measure(tmp_path / "scans", results, "overwrite=true")
+    with reviewing(shutil.copytree(results, tmp_path / "bob"), "Bob") as bob:
+        bob.reject("a", "shadow")
+    with reviewing(results) as ann:
+        ann.accept("a")
+    assert cimtnet("merge", f"results=[{results},{tmp_path / 'bob'}]", f"out={tmp_path / 'both'}") == 1
+    with editor(tmp_path / "both", "reader=Cy") as (_, address):
+        start(page, address)
+        expect(page.locator("#unapplied")).to_contain_text("b<i>: Ann rejected it (motion)")
+        page.get_by_label("Show").select_option("recheck")
+        expect(page.locator("#rows")).to_contain_text("look again")
+        page.get_by_text("Keep: Bob rejected it").click()
+        expect(page.locator("#review")).to_have_text("rejected by Bob")
+        page.keyboard.press("Control+z")
+        expect(page.locator("#flags")).to_contain_text("Ann accepted it, but Bob rejected it (shadow)")
+        page.get_by_text("Keep: Ann accepted it").click()
+        expect(page.locator("#review")).to_have_text("accepted by Ann")
+    assert rows(tmp_path / "both")["a"]["recheck"] == ""
+
+
+def test_moved_scans_are_found_by_their_pixels_and_remembered(results, tmp_path):
+    moved = (tmp_path / "scans").rename(tmp_path / "elsewhere")
+    (moved / "a.png").unlink()
+    picture(moved / "renamed.tiff", PHANTOM.scan.pixels)
+    for options in ([f"input={moved}"], []):
+        with editor(results, *options) as (_, address):
+            assert ask(f"{address}api/image?id=a&frame=1") == 200
 
 
 def ask(url, body=None, **headers):

@@ -119,3 +119,9 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     write_table(path := tmp_path / "t.csv", ["id"], [{"id": value} for value in values])
     assert [row["id"] for row in table(path)] == ["'=1+1", "'@SUM(A1)", "'-2+3", "-2.5", "''=kept"]
     assert [row["id"] for row in read_table(path, "id")] == values
+
+
+def test_valid_utf_8_is_never_taken_for_another_encoding(tmp_path):
+    rows = [f"exports/2024/carotid_study_site_{n:03d}/visit_1/left/IM{n:05d}.dcm,\u738b\u4f1f{n}" for n in range(40)]
+    (tmp_path / "m.csv").write_text("\n".join(["path,patient", *rows]), encoding="utf-8")
+    assert read_table(tmp_path / "m.csv", "path")[0]["patient"] == "\u738b\u4f1f0"

@@ -10,6 +10,7 @@ from scipy.ndimage import uniform_filter1d
 
 import cimtnet
 from cimtnet import Region, Scan, Spacing, Wall, WallNotFoundError
+from cimtnet.core.prediction import predict_frame
 from cimtnet.datasets.checks import check_recordings
 from cimtnet.datasets.loader import find_traced_recordings
 from cimtnet.evaluation.scores import score
@@ -18,7 +19,6 @@ from cimtnet.imaging.contour_head import soft_mask
 from cimtnet.imaging.grid import Axis
 from cimtnet.io.conf import read_conf
 from cimtnet.methods.registry import BASELINES, MODELS, model_class
-from cimtnet.results.attempt import attempt
 from tests.support import plain_phantom
 
 MASK_MODELS = ("dilated_unet", "dense_unet", "mask")
@@ -123,7 +123,7 @@ for name in {[*BASELINES, "default"]}:
 def test_baselines_on_real_scans(real_data, name):
     cases, _ = check_recordings(find_traced_recordings([real_data / "cyprus"]), None)
     method = cimtnet.load(name)
-    summary = summarise([score_row(attempt(method, t.id, t.scan()), t) for t in cases])
+    summary = summarise([score_row(predict_frame(method, t.scan()), t) for t in cases])
     assert summary["found"] >= 43
     assert summary["coverage"] >= 0.75
     assert summary["abs_bias_um"] <= 85

@@ -9,7 +9,7 @@ from PIL import Image
 import cimtnet
 from cimtnet import Scan, WallNotFoundError, measure_wall, read_scan
 from cimtnet.core.measurement import measure_tracing
-from cimtnet.datasets.phantoms.phantom import simulate
+from cimtnet.phantoms.phantom import simulate
 from cimtnet.runs.run import SHIPPED
 from tests import support
 from tests.support import plain_phantom

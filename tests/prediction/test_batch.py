@@ -1,8 +1,10 @@
 import errno
+import gc
 import os
 import shutil
 import subprocess
 import time
+import weakref
 
 import cv2
 import numpy as np
@@ -10,9 +12,10 @@ import pytest
 from PIL import Image
 
 from benchmarks.timing import command
-from cimtnet import predict
-from cimtnet.datasets import recording
+from cimtnet import load, predict
+from cimtnet.io import frames
 from cimtnet.methods.classical.foam import Foam
+from cimtnet.processes import process_pool, shared_by_pool
 from cimtnet.results import frame_files
 from tests.support import PATIENT_NAME, PIXELS, dicom, measure, picture, save, table
 
@@ -27,7 +30,7 @@ def test_every_file_has_its_row_and_none_overwrites_another(tmp_path, capsys):
         status, rows = measure(tmp_path, tmp_path / "out", "mm_per_px=0,06")
         assert status == 1
         assert [row["id"] for row in rows] == ["1.2.840.5", "a.BMP", "a.png", "b", "broken", "visit 2/b"]
-    assert "1 stray files skipped; 5 files were done before" in capsys.readouterr().out
+    assert "1 stray files skipped; 5 were done before" in capsys.readouterr().out
     refused = rows.pop(4)
     assert (refused["status"], refused["cimt_mean_mm"]) == ("refused", "")
     assert len({row["cimt_mean_mm"] for row in rows}) == 1
@@ -38,9 +41,9 @@ def test_every_file_has_its_row_and_none_overwrites_another(tmp_path, capsys):
 
 
 def test_loops_give_a_row_a_frame_and_a_summary(tmp_path):
-    frames = [PIXELS, np.zeros_like(PIXELS), PIXELS]
-    save(dicom(np.stack(frames)), tmp_path / "a.dcm")
-    Image.fromarray(PIXELS).save(tmp_path / "b.tif", save_all=True, append_images=map(Image.fromarray, frames[1:]))
+    stack = [PIXELS, np.zeros_like(PIXELS), PIXELS]
+    save(dicom(np.stack(stack)), tmp_path / "a.dcm")
+    Image.fromarray(PIXELS).save(tmp_path / "b.tif", save_all=True, append_images=map(Image.fromarray, stack[1:]))
     _, rows = measure(tmp_path, tmp_path / "out", "mm_per_px=0.06")
     assert [(row["frame"], row["status"] == "refused") for row in rows] == [
         ("1", False),
@@ -89,7 +92,7 @@ def test_given_contours_and_the_references_limits(phantoms, tmp_path):
 
 def test_other_results_are_never_overwritten_or_mixed_in(tmp_path, capsys):
     picture(tmp_path / "one" / "a.png")
-    picture(tmp_path / "two" / "b.png")
+    picture(tmp_path / "two" / "b.png", PIXELS[:, ::-1])
     out = tmp_path / "out"
     assert measure(tmp_path / "one", out)[0] == 1  # no calibration, so nothing to lose
     _, before = measure(tmp_path / "one", out, "mm_per_px=0.06")
@@ -124,8 +127,8 @@ def test_a_killed_batch_resumes_to_the_same_table(phantoms, tmp_path):
 def test_a_file_that_crashes_its_decoder_costs_only_its_row(tmp_path, monkeypatch):
     for name in "abcdef":
         picture(tmp_path / f"{name}.png")
-    open_image = recording.open_image
-    monkeypatch.setattr(recording, "open_image", lambda path: os._exit(9) if path.stem == "c" else open_image(path))
+    open_image = frames.open_image
+    monkeypatch.setattr(frames, "open_image", lambda path: os._exit(9) if path.stem == "c" else open_image(path))
     _, rows = measure(tmp_path, tmp_path / "out", "mm_per_px=0.06")
     assert [row["id"] for row in rows if row["status"] == "refused"] == ["c"]
     assert len(rows) == 6
@@ -188,3 +191,22 @@ def test_a_cf_file_may_not_contradict_the_header(tmp_path):
     (tmp_path / "d" / "CF" / "a_CF.txt").write_text("0.07")
     (row,) = measure(tmp_path / "d", tmp_path / "out")[1]
     assert "0.07 mm per pixel from its CF file differs from 0.06" in row["reason"]
+
+
+def test_a_worker_leaves_its_parents_garbage_alone():
+    """It would wait for ever for the threads of a model in that garbage."""
+    gc.disable()
+    try:
+        garbage = [model := load(threads=2)]
+        garbage.append(garbage)
+        is_alive = weakref.ref(model)
+        del garbage, model
+        with process_pool(1, shared=is_alive) as pool:
+            assert pool.submit(collects_nothing_shared).result()
+    finally:
+        gc.enable()
+
+
+def collects_nothing_shared():
+    gc.collect()
+    return shared_by_pool()() is not None

@@ -1,5 +1,7 @@
 """Whatever the scanner exported gives the right number, or a refusal that says why."""
 
+import shutil
+
 import cv2
 import numpy as np
 import pytest
@@ -7,10 +9,10 @@ from PIL import Image
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
 
-from cimtnet.datasets.phantoms.not_ultrasound import doppler_spectrum
-from cimtnet.datasets.phantoms.phantom import simulate
-from cimtnet.imaging.ruler import find_ruler
-from tests.support import PIXELS, dicom, measure, picture, plain_phantom, save, table, ultrasound_region
+from cimtnet.calibration.ruler import find_ruler
+from cimtnet.phantoms.not_ultrasound import doppler_spectrum
+from cimtnet.phantoms.phantom import simulate
+from tests.support import PIXELS, dicom, measure, picture, plain_phantom, save, table, ultrasound_region, write_manifest
 
 SCALE = "mm_per_px=0.06"
 HEIGHT, WIDTH = PIXELS.shape
@@ -219,6 +221,28 @@ def test_an_odd_scale_outside_the_sample_is_refused_alone(tmp_path, scanners):
     assert "64 px apart and others' 80" in rows[8]["reason"]
 
 
+def test_one_scale_filled_down_a_manifest_is_checked_as_the_option_is(tmp_path, capsys):
+    for name, period_px in (("a", 80), ("b", 64)):
+        screen = np.pad(PIXELS[:, int(TRUTH.li.x[0]) + 30 : int(TRUTH.li.x[-1]) - 30], ((0, 0), (0, 40)))
+        screen[20::period_px, -20:-12] = 230
+        picture(tmp_path / f"{name}.png", screen)
+    header = "path,mm_per_px,override_scale"
+    assert measure(write_manifest(tmp_path / "m.csv", header, "a.png,0.06,", "b.png,0.06,"), tmp_path / "out")[0] == 2
+    assert "80 px apart in a.png and 64 px in b.png" in capsys.readouterr().err
+    write_manifest(tmp_path / "m.csv", header, "a.png,0.06,", "b.png,0.06,yes")
+    assert measure(tmp_path / "m.csv", tmp_path / "out")[0] == 0
+
+
+@pytest.mark.parametrize("factor", [0.5, 2])
+def test_a_batch_that_is_not_the_size_of_carotids_is_flagged_as_a_whole(phantoms, tmp_path, capsys, factor):
+    scans = shutil.copytree(phantoms / "images", tmp_path / "scans")
+    status, rows = measure(scans, tmp_path / "out", f"mm_per_px={0.07 * factor}", "overlays=false")
+    assert (status, [row["id"] for row in rows if row["status"] == "ok"]) == (1, [])
+    assert "is doubtful: their median" in capsys.readouterr().err
+    measure(scans, tmp_path / "out", "mm_per_px=0.07", "overwrite=true")
+    assert "is doubtful" not in capsys.readouterr().err
+
+
 def test_real_rulers_and_a_wrong_scale(real_data, tmp_path):
     _, rows = measure(real_data / "cyprus", tmp_path / "out", "ruler_mm=5", "overlays=false")
     stated = [float((real_data / "cyprus" / "CF" / f"{row['id']}_CF.txt").read_text()) for row in rows]
@@ -234,7 +258,7 @@ def test_real_rulers_and_a_wrong_scale(real_data, tmp_path):
         ]
         (tmp_path / "m.csv").write_text("\n".join(["path,mm_per_px,override_scale", *lines]))
         _, wrong = measure(tmp_path / "m.csv", tmp_path / str(factor), "overlays=false")
-        assert sum(row["status"] == "ok" for row in wrong) <= 2
+        assert sum(row["status"] == "ok" for row in wrong) == 0
 
 
 @pytest.mark.parametrize("method", ["default", "foam"])

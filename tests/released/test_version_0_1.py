@@ -1,23 +1,17 @@
 """What version 0.1.0 stored still opens, whole."""
 
-import json
 import tarfile
 from pathlib import Path
 
 import pytest
 
 from cimtnet import predict
-from cimtnet.results import format_1
-from cimtnet.results.reading import read_record
-from cimtnet.runs.run import Run
-from tests.support import cimtnet, move_contour, table
+from cimtnet.datasets.loader import find_traced_recordings
+from cimtnet.results.folder import read_record
+from tests.editor.conftest import editor
+from tests.support import cimtnet, files_in, move_contour, reviewing, table
 
 NETWORK = ("model.network.widths=[8,8,12,12]", "model.method.min_confidence=0.5")
-TRAINING = [
-    *("train", "data.root=data", "out=run", "logger=csv", *NETWORK, "model.optimiser.lr=1e-4"),
-    *("model.phantoms.pretrain_steps=1200", "model.phantoms.pretrain_count=300", "model.phantoms.count=8"),
-    *("trainer.steps_per_epoch=2", "trainer.batch_size=4"),
-]
 
 
 @pytest.fixture(autouse=True)
@@ -52,55 +46,67 @@ def test_a_run_serves_as_init():
     assert cimtnet("train", "data.root=data", "out=new", *NETWORK, "model.optimiser.lr=1e-5", *options) == 0
 
 
-def test_an_unfinished_run_goes_on(capsys):
-    first_epoch = table(Path("run/fold_1/history.csv"))[0]
-    assert cimtnet(*TRAINING) == 0
-    assert Run(Path("run")).finished_folds() == [0, 1, 2, 3, 4]
-    assert "pretraining epoch" not in capsys.readouterr().out
-    assert table(Path("run/fold_1/history.csv"))[0]["train/loss"] == first_epoch["train/loss"]
-    assert len(table(Path("run/results/ribbon/measurements.csv"))) == 6
-    assert Path("run/report/index.html").exists()
+def test_an_unfinished_run_is_not_trained_further(capsys):
+    assert cimtnet("train", "data.root=data", "out=run", "logger=csv", *NETWORK) == 2
+    assert "still predict and serve as init=" in capsys.readouterr().err
 
 
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+def test_a_half_done_batch_is_named_as_such(capsys):
+    assert cimtnet("predict", "input=data", "model=dual_dp", "out=interrupted") == 2
+    assert "half done" in capsys.readouterr().err
 
 
-def test_results_open_whole_and_unchanged():
-    before = contents("finished")
+def test_results_open_whole_and_nothing_that_was_there_is_lost():
+    old, before = table(Path("finished/measurements.csv")), files_in(Path("finished"))
     with read_record(Path("finished")) as record:
-        rows = [row | dict(entry.columns) for entry, derived in record.shown() for row in derived.frames]
-    for now, then in zip(rows, table(Path("finished/measurements.csv")), strict=True):
+        assert record.ids() == list(dict.fromkeys(row["id"] for row in old))
+    assert files_in(Path("finished")) == before
+
+    assert cimtnet("tables", "results=finished") == 0
+    for now, then in zip(table(Path("finished/measurements.csv")), old, strict=True):
         for name in ("id", "fold", "trained_on", "patient", "side", "pixels_hash"):
             assert now[name] == then[name]
         assert ("low confidence" in now["reason"]) == ("low confidence" in then["reason"])
         for name in ("cimt_mean_mm", "confidence", "segment_mean_mm"):
-            assert now.get(name, 0) == pytest.approx(float(then[name] or 0), abs=0.002)
-    assert contents("finished") == before
+            assert float(now[name] or 0) == pytest.approx(float(then[name] or 0), abs=0.002)
+    del before["results.json"]
+    assert set(before.values()) <= set(files_in(Path("finished")).values())
+    assert Path("finished/overlays/data/images/phantom_0001.png").exists()
 
 
-def test_an_interrupted_batch_goes_on():
-    assert predict("data", "interrupted", "dual_dp", overlays=False).resumed == 3
-    predict("data", "fresh", "dual_dp", overlays=False)
-    assert means("interrupted") == pytest.approx(means("fresh"), abs=2e-4)
-    assert len(means("fresh")) == 6
-
-
-def test_a_rerun_loses_nothing_that_was_there():
+def test_an_edited_contour_counts_and_stays():
     move_contour(edited := Path("finished/contours/data/images/phantom_0002-MA.txt"), 2)
-    before = contents("finished")
-    summary = predict("manifest.csv", "finished", "run", folds=[0])
-    assert summary.spared[-1] == "contours/data/images/phantom_0002-MA.txt"
-    assert edited.read_bytes() == before[edited]
-    del before[Path("finished/results.json")]
-    assert set(before.values()) <= set(contents("finished").values())
-    predict("manifest.csv", "fresh", "run", folds=[0])
-    assert table(Path("finished/measurements.csv")) == table(Path("fresh/measurements.csv"))
+    before, key = edited.read_bytes(), ("data/images/phantom_0002", "1")
+    expected_mm = means("finished")[key] + 0.22
+    predict("manifest.csv", "finished", "run", folds=[0])
+    assert (edited.read_bytes(), means("finished")[key]) == (before, pytest.approx(expected_mm, abs=0.01))
 
 
-def test_the_change_of_the_shipped_models_convention_is_announced(capsys):
-    header = json.loads(Path("finished/results.json").read_text())
-    Path("finished/results.json").write_text(json.dumps(header | {"model": format_1.DEFAULT_MODEL}))
-    for announced in (True, False):
-        cimtnet("predict", "input=manifest.csv", "out=finished")
-        assert ("reader=cyprus" in capsys.readouterr().err) == announced
+def test_reviews_outlast_measuring_again_and_teach():
+    with editor("finished", "input=manifest.csv"):
+        pass
+    with reviewing(Path("finished")) as ann:
+        ann.reject("data/images/phantom_0001")
+        ann.accept("data/images/phantom_0002")
+    assert [each.scan().height > 0 for each in find_traced_recordings([Path("finished")])] == [True]
+    assert not predict("manifest.csv", "finished", "run", folds=[0]).needs_attention
+    assert [row["review"] for row in table(Path("finished/measurements.csv"))[:2]] == ["rejected", "accepted"]
+
+
+def test_without_its_model_a_folder_keeps_its_lines_and_takes_no_new_scans(capsys):
+    before = means("finished")
+    assert cimtnet("predict", "input=manifest.csv", "out=finished") < 2
+    assert means("finished") == pytest.approx(before, abs=0.002)
+    Path("manifest.csv").write_text(Path("manifest.csv").read_text() + "data/images/phantom_0005.png\n")
+    assert cimtnet("predict", "input=manifest.csv", "out=finished") == 2
+    assert "phantom_0005 is new here" in capsys.readouterr().err
+    assert cimtnet("predict", "input=manifest.csv", "out=finished", "model=default", "overwrite=true") < 2
+    assert "The numbers have changed for 5 scans" in capsys.readouterr().err
+
+
+def test_forgetting_reaches_the_files_that_were_set_aside():
+    assert cimtnet("forget", "results=finished", "patient=P1", "yes=true") == 0
+    gone = ["phantom_0002", "phantom_0003"]
+    files = files_in(Path("finished"))
+    assert not [name for name, content in files.items() for scan in gone if scan.encode() in name.encode() + content]
+    assert [row["patient"] for row in table(Path("finished/format-1/participants.csv"))] == ["P0", "P2"]

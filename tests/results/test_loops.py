@@ -4,10 +4,10 @@ import numpy as np
 import pydicom
 import pytest
 
-from cimtnet.core.beats import find_beats, heart_rate_bpm
-from cimtnet.datasets.phantoms.loop import Pulse, simulate_loop
-from cimtnet.datasets.phantoms.loop_writer import write_dicom
-from cimtnet.imaging.tracking import WallTracker
+from cimtnet.loops.beats import find_beats, heart_rate_bpm
+from cimtnet.loops.echo_tracking import WallTracker
+from cimtnet.phantoms.loop import Pulse, simulate_loop
+from cimtnet.phantoms.loop_writer import write_dicom
 from tests.support import PIXELS, dicom, measure, plain_phantom, save, table
 
 

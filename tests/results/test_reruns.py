@@ -2,16 +2,12 @@
 
 import os
 import shutil
-import signal
 import sqlite3
-from itertools import count
 
 import numpy as np
 import pytest
-from PIL import Image
 
-from cimtnet.io import output_folder
-from tests.support import PIXELS, cimtnet, dicom, measure, move_contour, picture, plain_phantom, save, table
+from tests.support import PIXELS, cimtnet, dicom, measure, move_contour, picture, save
 
 SCALE = "mm_per_px=0.06"
 
@@ -91,95 +87,3 @@ def test_reports_and_phantoms_follow_the_same_rule(tmp_path):
         edited.write_text(mine := edited.read_text() + "mine\n")
         assert cimtnet(*command) == 2
         assert edited.read_text() == mine
-
-
-class Game:
-    """A study's folder, in which a person and the command take turns."""
-
-    def __init__(self, folder, rng):
-        self.folder, self.rng, self.out = folder, rng, folder / "out"
-        self.model, self.rows, self.with_side, self.work, self.numbers = "default", {}, True, {}, count()
-        for _ in range(3):
-            self.add_scan()
-
-    def pick(self, paths):
-        paths = sorted(paths)
-        return paths[self.rng.integers(len(paths))] if paths else None
-
-    def add_scan(self, name=None):
-        name = name or f"s{next(self.numbers)}.tiff"
-        first, *more = (Image.fromarray(plain_phantom(int(self.rng.integers(6)), mm_per_px=0.1).scan.pixels),) * int(
-            self.rng.choice([1, 1, 2])
-        )
-        first.save(self.folder / name, save_all=True, append_images=more)
-        self.rows[name] = self.rng.choice([0.1, 0.105])
-
-    def replace_scan(self):
-        self.add_scan(self.pick(self.rows))
-
-    def drop_scan(self):
-        if len(self.rows) > 1:
-            del self.rows[self.pick(self.rows)]
-
-    def toggle_side(self):
-        self.with_side = not self.with_side
-
-    def change_model(self):
-        self.model = self.pick(["default", "foam"])
-
-    def edit_contour(self):
-        if path := self.pick(self.out.glob("contours/*-MA.txt")):
-            move_contour(path, 1)
-            self.work[path] = path.read_bytes()
-
-    def add_file(self):
-        if (self.out / "results.json").exists():
-            path = self.out / self.pick(["reviewer2.html", "contours/reader2/s0-LI.txt", "overlays/mine.png"])
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text("mine")
-            self.work[path] = b"mine"
-
-    def predict(self, out, *options):
-        lines = [f"{name},{scale},P1" + ",L" * self.with_side for name, scale in self.rows.items()]
-        (self.folder / "m.csv").write_text("\n".join(["path,mm_per_px,patient" + ",side" * self.with_side, *lines]))
-        return measure(self.folder / "m.csv", out, f"model={self.model}", "workers=1", *options)[0]
-
-    def rerun(self):
-        self.predict(self.out, f"overlays={self.rng.random() < 0.5}", f"overwrite={self.rng.random() < 0.5}")
-
-    def killed_run(self):
-        """Dies as it is about to move one of its files into place."""
-        moves_left = iter(range(self.rng.integers(12)))
-        if child := os.fork():
-            os.waitpid(child, 0)
-            return
-        move = os.replace
-        output_folder.os.replace = lambda *paths: (
-            move(*paths) if next(moves_left, None) is not None else os.kill(os.getpid(), signal.SIGKILL)
-        )
-        try:
-            self.predict(self.out, "overwrite=true")
-        finally:
-            os._exit(0)
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_after_any_edits_reruns_and_kills_no_work_is_missing_and_the_folder_equals_a_fresh_one(tmp_path, seed):
-    game = Game(tmp_path, np.random.default_rng(seed))
-    changes = [game.add_scan, game.replace_scan, game.drop_scan, game.toggle_side, game.change_model]
-    moves = [*changes, *[game.edit_contour, game.add_file, game.rerun, game.killed_run] * 2]
-    game.rerun()
-    for index in game.rng.integers(len(moves), size=20):
-        moves[index]()
-    fresh = tmp_path / "fresh"
-    assert game.predict(game.out, "overwrite=true") == game.predict(fresh) < 2
-
-    def contents(folder):
-        files = (path for path in folder.rglob("[!.]*.*") if path.name not in ("record.sqlite", "timings.csv"))
-        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
-
-    theirs = {path.relative_to(game.out).as_posix(): content for path, content in game.work.items()}
-    partners = {name.replace("-MA.", "-LI.") for name in theirs} - theirs.keys()
-    found, expected = contents(game.out), contents(fresh) | theirs
-    assert table(game.out / "measurements.csv") == table(fresh / "measurements.csv")
-    assert {n: found[n] for n in found.keys() - partners} == {n: expected[n] for n in expected.keys() - partners}

@@ -64,7 +64,7 @@ def test_two_processes_validate_as_one_does(phantoms, tmp_path):
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("epoch 1/2") == 1
     method = load(tmp_path, folds=[0])
-    alone = summarise([score_row(HeldOutScan(t, "none").attempt(method), t) for t in load_fold(phantoms).val])
+    alone = summarise([score_row(HeldOutScan(t, "none").predict(method), t) for t in load_fold(phantoms).val])
     together = table(tmp_path / "fold_0" / "history.csv")[Run(tmp_path).metrics(0)["best_epoch"]]
     assert together["val/images"] == "3"
     assert float(together["val/cimt_error_um"]) == pytest.approx(alone["cimt_error_um"], abs=0.1)

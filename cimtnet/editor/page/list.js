@@ -1,7 +1,7 @@
 // The list of scans. Only the rows in sight exist, so that ten thousand scroll as lightly as ten.
 
 const ROW_PX = 46;
-const FILTERS = { all: () => true, open: (scan) => !scan.review, reviewed: (scan) => scan.review };
+const FILTERS = { all: () => true, open: (scan) => !scan.review, recheck: (scan) => scan.recheck, reviewed: (scan) => scan.review };
 
 export class ScanList {
   all = [];
@@ -35,8 +35,8 @@ export class ScanList {
   }
 
   // The scan keeps its place, so that the list does not move under the reader.
-  update({ id, status, reason, review, cimt_mm }) {
-    Object.assign(this.all.find((scan) => scan.id === id) ?? {}, { status, reason, review, cimt_mm });
+  update({ id, status, reason, review, recheck, cimt_mm }) {
+    Object.assign(this.all.find((scan) => scan.id === id) ?? {}, { status, reason, review, recheck, cimt_mm });
     this.draw();
   }
 
@@ -63,7 +63,7 @@ export class ScanList {
     const row = document.createElement("div");
     row.className = `row ${scan.status} ${scan.review ? "done" : ""} ${scan.id === this.currentId ? "current" : ""}`;
     row.style.top = `${index * ROW_PX}px`;
-    const remark = scan.review || scan.reason || (scan.status === "blind" ? "to trace" : scan.status);
+    const remark = (scan.recheck && "look again") || scan.review || scan.reason || (scan.status === "blind" ? "to trace" : scan.status);
     const cells = [["span", scan.id], ["span", scan.cimt_mm?.toFixed(2) ?? ""], ["small", (scan.frames > 1 ? "loop, " : "") + remark]];
     row.append(...cells.map(([tag, textContent]) => Object.assign(document.createElement(tag), { textContent })));
     row.onpointerdown = () => this.onPick(scan.id);

@@ -3,48 +3,48 @@
 import * as api from "./api.js";
 import { drawCurve, drawProfile, frameAt } from "./charts.js";
 import { ScanList } from "./list.js";
-import { alarm, ask, byId, showPanel } from "./panel.js";
-import { Sitting } from "./sitting.js";
+import { alarm, ask, byId, showPanel, showUnapplied } from "./panel.js";
+import { ReviewSession } from "./session.js";
 import { Tools } from "./tools.js";
 import { Viewer } from "./viewer.js";
 
 const USUAL_FRAME_S = 1 / 20;
 const CHECK_EVERY_MS = 3000;
 
-const sitting = new Sitting(showView);
-const list = new ScanList((id) => sitting.open(id));
+const session = new ReviewSession(showView);
+const list = new ScanList((id) => session.open(id));
 const viewer = new Viewer(() => {
   drawProfile(byId("profile"), viewer);
   byId("hint").textContent = tools.hint;
   byId("zoom").firstChild.textContent = viewer.isZoomed ? "Whole frame " : "Zoom to wall ";
 });
-const tools = new Tools(viewer, sitting, setScale);
+const tools = new Tools(viewer, session, setScale);
 let isPlaying = false;
 
 async function showView(isAnotherScan) {
-  const { view } = sitting;
+  const { view } = session;
   const image = await api.image(view.id, view.frame.number).catch((error) => alarm(error.message, { mild: true }));
   Object.assign(viewer, { image, frame: view.frame });
   byId("loop").hidden = !view.loop;
   if (view.loop) drawCurve(byId("curve"), view.loop, view.frame.number);
-  showPanel(view, view.frame);
+  showPanel(view, view.frame, (id) => session.change({ kind: "restore", decisions: [id] }));
   list.update(view);
-  byId("undo").disabled = !sitting.done.length;
-  byId("redo").disabled = !sitting.undone.length;
-  byId("reset").hidden = !view.states[view.frame.number] || !view.review;
+  byId("undo").disabled = !session.done.length;
+  byId("redo").disabled = !session.undone.length;
+  byId("reset").hidden = !view.frame.is_corrected && (Boolean(view.loop) || !view.review);
   if (!isAnotherScan) return viewer.draw();
   play(false);
   list.select(view.id);
-  tools.choose(sitting.who.blind_round && !view.frame.lines && view.frame.mm_per_px ? "trace" : "adjust");
+  tools.choose(session.who.blind_round && !view.frame.lines && view.frame.mm_per_px ? "trace" : "adjust");
   viewer.fit(viewer.isZoomed);
 }
 
 async function loadNeighbour(step) {
   const id = list.neighbour(step);
-  if (id !== undefined) await sitting.load(id);
+  if (id !== undefined) await session.load(id);
 }
 
-const decide = (action) => sitting.change(action, () => loadNeighbour(1));
+const decide = (action) => session.change(action, () => loadNeighbour(1));
 
 async function reject() {
   byId("why").firstElementChild.reset();
@@ -53,29 +53,29 @@ async function reject() {
 }
 
 function setScale(request) {
-  sitting.inTurn(async () => {
-    const { id } = sitting.view;
-    const { measured_again } = await api.post("scale", { ...sitting.place, ...request });
-    list.fill(await api.get("scans", sitting.who));
-    sitting.view = null;
-    await sitting.load(list.all.find((scan) => scan.id === id || scan.id === `${id}#1`).id);
+  session.inTurn(async () => {
+    const { id } = session.view;
+    const { measured_again } = await api.post("scale", { ...session.place, ...request });
+    list.fill(await api.get("scans", session.who));
+    session.view = null;
+    await session.load(id);
     alarm(`The scale is set, and ${measured_again} measured again.`, { mild: true });
   }, { stores: true });
 }
 
 function stepFrame(by) {
-  return sitting.inTurn(() => {
-    const { loop, frames, frame } = sitting.view;
-    return loop && sitting.goToFrame(((frame.number - 1 + by + frames) % frames) + 1);
+  return session.inTurn(() => {
+    const { loop, frames, frame } = session.view;
+    return loop && session.goToFrame(((frame.number - 1 + by + frames) % frames) + 1);
   });
 }
 
 async function play(wanted) {
   const wasPlaying = isPlaying;
-  isPlaying = wanted && Boolean(sitting.view?.loop);
+  isPlaying = wanted && Boolean(session.view?.loop);
   byId("play").firstChild.textContent = isPlaying ? "Pause " : "Play ";
   while (isPlaying && !wasPlaying) {
-    const pause = new Promise((wake) => setTimeout(wake, 1000 * (sitting.view.loop.frame_time_s ?? USUAL_FRAME_S)));
+    const pause = new Promise((wake) => setTimeout(wake, 1000 * (session.view.loop.frame_time_s ?? USUAL_FRAME_S)));
     if (!(await stepFrame(1))) play(false);
     await pause;
   }
@@ -90,9 +90,9 @@ function toggleLines() {
 const BUTTONS = {
   accept: () => decide({ kind: "accepted" }),
   reject,
-  undo: sitting.undo,
-  redo: sitting.redo,
-  reset: () => sitting.change({ kind: "restore", number: 0 }),
+  undo: session.undo,
+  redo: session.redo,
+  reset: () => session.change({ kind: "discard" }),
   zoom: () => viewer.fit(!viewer.isZoomed),
   hide: toggleLines,
   play: () => play(!isPlaying),
@@ -110,8 +110,8 @@ const KEYS = {
   escape: () => tools.choose("adjust"),
   enter: () => tools.finishLine(),
   backspace: () => tools.takeBackClick(),
-  arrowdown: () => sitting.inTurn(() => loadNeighbour(1)),
-  arrowup: () => sitting.inTurn(() => loadNeighbour(-1)),
+  arrowdown: () => session.inTurn(() => loadNeighbour(1)),
+  arrowup: () => session.inTurn(() => loadNeighbour(-1)),
   arrowright: () => stepFrame(1),
   arrowleft: () => stepFrame(-1),
   "/": () => byId("search").focus(),
@@ -125,18 +125,18 @@ byId("brightness").oninput = (event) => (viewer.picture.style.filter = `brightne
 byId("curve").onpointerdown = byId("curve").onpointermove = (event) => {
   if (!event.buttons) return;
   play(false);
-  sitting.inTurn(() => sitting.goToFrame(frameAt(byId("curve"), event.offsetX, sitting.view.frames)));
+  session.inTurn(() => session.goToFrame(frameAt(byId("curve"), event.offsetX, session.view.frames)));
 };
 
 addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase();
-  if (!sitting.view || event.target.closest("dialog")) return;
+  if (!session.view || event.target.closest("dialog")) return;
   if (event.target === byId("search")) {
-    if (key === "enter" && list.shown.length) sitting.open(list.shown[0].id);
+    if (key === "enter" && list.shown.length) session.open(list.shown[0].id);
     if (key === "enter" || key === "escape") event.target.blur();
     return;
   }
-  const withControl = { z: event.shiftKey ? sitting.redo : sitting.undo, y: sitting.redo };
+  const withControl = { z: event.shiftKey ? session.redo : session.undo, y: session.redo };
   const action = event.ctrlKey || event.metaKey ? withControl[key] : KEYS[key];
   if (!action) return;
   event.preventDefault();
@@ -147,23 +147,24 @@ addEventListener("keydown", (event) => {
 async function signIn(mustAsk) {
   const start = await api.get("start");
   const fields = byId("sign-in").firstElementChild.elements;
-  const earlier = sitting.who ?? JSON.parse(sessionStorage.getItem("who"));
+  const earlier = session.who ?? JSON.parse(sessionStorage.getItem("who"));
   fields.reader.value = earlier?.reader ?? start.reader ?? "";
   fields.blind_round.options[0].disabled = start.blind;
   fields.blind_round.value = earlier?.blind_round ?? Number(start.blind);
   let isConfirmed = fields.reader.value && !mustAsk;
   while (!isConfirmed) {
     [isConfirmed] = await ask("sign-in");
-    if (!isConfirmed && sitting.who) return;
+    if (!isConfirmed && session.who) return;
   }
-  sitting.who = { reader: fields.reader.value.trim(), blind_round: Number(fields.blind_round.value) };
-  sessionStorage.setItem("who", JSON.stringify(sitting.who));
+  session.who = { reader: fields.reader.value.trim(), blind_round: Number(fields.blind_round.value) };
+  sessionStorage.setItem("who", JSON.stringify(session.who));
   byId("folder").textContent = start.folder;
-  byId("who").textContent = sitting.who.reader + (sitting.who.blind_round ? `, blind round ${sitting.who.blind_round}` : "");
-  document.querySelector("[data-tool=vessel]").disabled = Boolean(sitting.who.blind_round);
-  list.fill(await api.get("scans", sitting.who));
-  sitting.view = null;
-  sitting.open((list.all.find((scan) => !scan.review) ?? list.all[0]).id);
+  showUnapplied(session.who.blind_round ? [] : start.unapplied);
+  byId("who").textContent = session.who.reader + (session.who.blind_round ? `, blind round ${session.who.blind_round}` : "");
+  document.querySelector("[data-tool=vessel]").disabled = Boolean(session.who.blind_round);
+  list.fill(await api.get("scans", session.who));
+  session.view = null;
+  session.open((list.all.find((scan) => scan.recheck || !scan.review) ?? list.all[0]).id);
 }
 
 setInterval(async () => {

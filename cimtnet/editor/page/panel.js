@@ -14,7 +14,8 @@ const NUMBERS = {
   beats: ["Good beats", 0, ""],
 };
 
-export function showPanel(view, frame) {
+// `onChoose(id)` settles a dispute for one of its decisions.
+export function showPanel(view, frame, onChoose) {
   byId("name").textContent = view.id;
   Object.assign(byId("status"), { textContent: view.status, className: `badge ${view.status}` });
   byId("review").textContent = view.review ? `${view.review} by ${view.reviewer}` : "";
@@ -27,13 +28,27 @@ export function showPanel(view, frame) {
   if (view.about.protocol) rows.push(["Protocol", view.about.protocol], ["Convention", view.about.reader]);
   byId("numbers").replaceChildren(...rows.flatMap(([title, value]) => [element("dt", title), element("dd", value)]));
 
-  const remarks = frame.lines || !frame.reason ? view.flags : [...view.flags, ["no measurement", frame.reason]];
+  const remarks = [...(view.recheck ? [["look again", `${view.recheck}.`]] : []), ...view.flags];
+  if (!frame.lines && frame.reason) remarks.push(["no measurement", frame.reason]);
+  if (view.twins?.length) remarks.push(["listed twice", `${view.twins.join(", ")} is the very same image.`]);
+  const choices = view.disputed.map(({ id, words }) =>
+    Object.assign(element("button", `Keep: ${words}`), { className: "plain", onclick: () => onChoose(id) }),
+  );
   byId("flags").replaceChildren(
     ...remarks.map(([flag, words]) => {
       const remark = element("p", words);
       remark.prepend(element("b", flag));
       return remark;
     }),
+    ...choices,
+  );
+}
+
+export function showUnapplied(lines) {
+  byId("unapplied").hidden = !lines.length;
+  byId("unapplied").replaceChildren(
+    element("summary", `${lines.length} earlier decisions apply to no scan here`),
+    ...lines.map((line) => element("p", line)),
   );
 }
 

@@ -9,8 +9,8 @@ export class Tools {
   tool = "adjust";
 
   // `onScale(request)` sets the scale.
-  constructor(viewer, sitting, onScale) {
-    Object.assign(this, { viewer, sitting, onScale });
+  constructor(viewer, session, onScale) {
+    Object.assign(this, { viewer, session, onScale });
     const canvas = viewer.overlay;
     canvas.onpointerdown = (event) => this.press(event);
     canvas.onpointermove = (event) => this.move(event);
@@ -57,13 +57,13 @@ export class Tools {
     }
     held.hasMoved ||= Math.hypot(at[0] - held.from[0], at[1] - held.from[1]) > (held.part ? 1 : CLICK_PX);
     if (!held.hasMoved) return;
-    if (held.part) this.sitting.preview(this.action(event));
+    if (held.part) this.session.preview(this.action(event));
     else viewer.pan([at[0] - held.last[0], at[1] - held.last[1]]);
     held.last = at;
   }
 
   release(event) {
-    if (this.held?.part && this.held.hasMoved) this.sitting.change(this.action(event));
+    if (this.held?.part && this.held.hasMoved) this.session.change(this.action(event));
     else if (this.held && !this.held.hasMoved) this.click(this.viewer.toScan([event.offsetX, event.offsetY]));
     this.held = null;
   }
@@ -79,7 +79,7 @@ export class Tools {
   async click(point) {
     if (this.tool === "adjust") return;
     if (this.tool === "vessel") {
-      this.sitting.change({ kind: "vessel", at: point }, () => this.choose("adjust"));
+      this.session.change({ kind: "vessel", at: point }, () => this.choose("adjust"));
       return;
     }
     const points = this.viewer.clicks.at(-1);
@@ -97,7 +97,7 @@ export class Tools {
     const { clicks } = this.viewer;
     if (this.tool !== "trace" || clicks.at(-1).length < 2) return;
     if (clicks.length === 1) clicks.push([]);
-    else this.sitting.change({ kind: "draw", first: clicks[0], second: clicks[1], snap: byId("snap").checked }, () => this.choose("adjust"));
+    else this.session.change({ kind: "draw", first: clicks[0], second: clicks[1], snap: byId("snap").checked }, () => this.choose("adjust"));
     this.viewer.draw();
   }
 

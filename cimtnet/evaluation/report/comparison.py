@@ -9,8 +9,8 @@ import pandas as pd
 
 from cimtnet.core.distances import polyline_distance_mm
 from cimtnet.core.errors import InputError
+from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Spacing
-from cimtnet.core.validity import MIN_LENGTH_MM
 from cimtnet.core.wall import Contour, Wall, common_support
 from cimtnet.datasets.recording import Recording
 from cimtnet.evaluation.point_distances import euclidean_distance_mm
@@ -18,6 +18,7 @@ from cimtnet.evaluation.report.classes import morphology, snr_classes, wall_to_l
 from cimtnet.evaluation.report.observers import GROUND_TRUTH, METHOD, Observer
 from cimtnet.evaluation.scores import Score
 from cimtnet.evaluation.summary import penalised_error_um, score_cells
+from cimtnet.labels.on_a_wall import lies_on_a_wall
 from cimtnet.processes import cores, process_pool, shared_by_pool
 
 # The columns of the paper's Table 3. The first is its measure of choice, `abs_bias_um`.
@@ -69,6 +70,7 @@ def compare(recordings: Sequence[Recording], observers: Sequence[Observer], refe
     if rows.empty:
         raise InputError("there is nothing to compare with the reference; add results=[...] or check the tracings")
     images = images.set_index("id")
+    images["patient"] = images["patient"].groupby(images.pop("patient_key")).transform("first")
     images["simulated"] = images["simulated"].astype(bool)
     computed = snr_classes(images["wall_to_lumen_db"], images["simulated"])
     images["snr"] = images["snr"].fillna(computed) if "snr" in images else computed
@@ -96,22 +98,27 @@ def _score_image(
     # The global common support is what every observer traced. A simulation's truth is no observer's work.
     by_observers = [walls[o.name] for o in observers if o.name in walls and o.kind != GROUND_TRUTH]
     global_support = common_support(*by_observers, walls[source])
-    shared = (len(global_support) - 1) * spacing.x_mm >= MIN_LENGTH_MM
+    shared = (len(global_support) - 1) * spacing.x_mm >= LIMITS.wall.shortest_mm
     truth = next((o.name for o in observers if o.kind == GROUND_TRUTH and o.name in walls and o.name != source), None)
     own = {name: _thicknesses(wall, spacing) for name, wall in walls.items()}
     on_global = {name: _polyline_um(wall.on(global_support), spacing) for name, wall in walls.items() if shared}
 
     rows = []
     for observer in observers:
-        made, name = observer.attempts.get(recording.id), observer.name
-        if made and made.pixels_hash not in ("", digest):
+        prediction, name = observer.predictions.get(recording.id), observer.name
+        if observer.pixels.get(recording.id, "") not in ("", digest):
             raise InputError(f"{name}: its {recording.id} is not the image {recording.path}; predict on this data set")
         if observer.kind != METHOD and name not in walls:
             continue
         about: dict[str, Any] = {"id": recording.id, "method": name, "kind": observer.kind, "processed": name in walls}
-        if made:
-            about |= {"fold": made.fold or None, "region": made.region, "seconds": made.seconds, "author": made.method}
-            about["trained_on"] = "yes" if made.trained_on else "no"
+        if prediction:
+            about |= {
+                "fold": prediction.fold or None,
+                "region": prediction.region,
+                "seconds": prediction.seconds,
+                "author": prediction.method,
+            }
+            about["trained_on"] = "yes" if prediction.trained_on else "no"
         if name != source:
             row = about | _against(walls.get(name), walls[source], spacing) | {"against": "reference"}
             if "cimt_um" in row:
@@ -124,6 +131,7 @@ def _score_image(
             rows.append(about | _against(walls.get(name), walls[truth], spacing) | {"against": "truth"})
 
     image: dict[str, Any] = {"morphology": morphology(walls[source], spacing), **recording.attributes}
+    image |= {"patient_key": recording.patient_or_guess, "is_on_a_wall": lies_on_a_wall(scan, walls[source])}
     image |= {"id": recording.id, "reference": source, "reference_cimt_um": own[source]["polyline"]}
     image |= {"simulated": bool(truth) or recording.attributes.get("simulated", "").lower() in ("yes", "true", "1")}
     return image | {"wall_to_lumen_db": wall_to_lumen_db(scan, walls[source]), "has_global_support": shared}, rows

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cimtnet.core.errors import InputError, NoContourError
+from cimtnet.core.participant import label_key
+from cimtnet.core.prediction import Prediction
 from cimtnet.core.scan import Scan
 from cimtnet.core.wall import Wall
 from cimtnet.datasets.recording import Recording
-from cimtnet.datasets.tracing_sources import TracingSource, open_tracings
-from cimtnet.io.tables import column_key
-from cimtnet.results.attempt import Attempt
+from cimtnet.io.columns import column_key
+from cimtnet.labels.source import LabelFiles, TracingSource
 from cimtnet.results.layout import MEASUREMENTS, is_results_folder
-from cimtnet.results.reading import read_attempts
-from cimtnet.runs.run import MISSING_FOLD
+from cimtnet.results.predictions import read_predictions
 
 METHOD, ANALYST, GROUND_TRUTH = "method", "analyst", "truth"
 _PREFIXES = {"Computerized": METHOD, "GT-": GROUND_TRUTH}
@@ -24,26 +24,27 @@ _CHOICES_SHOWN = 20
 class Observer:
     """A "method" answers for every image; an "analyst" or the "truth" only for those it traced.
 
-    Its tracings are a results folder's `attempts` by id, or in `source`, or else in the data set under its name.
+    Its tracings are a results folder's `predictions` by id, or in `source`, or else in the data set under its name.
     """
 
     name: str
     kind: str
-    attempts: Mapping[str, Attempt] = field(default_factory=dict)
+    predictions: Mapping[str, Prediction] = field(default_factory=dict)
+    pixels: Mapping[str, str] = field(default_factory=dict)  # the hash of the image that each prediction is of
     source: TracingSource | None = None
 
     @property
     def answered(self) -> set[str]:
         """The ids in its results folder, but for those that wait for a fold to be trained."""
-        return {name for name, made in self.attempts.items() if MISSING_FOLD not in made.reason}
+        return {name for name, prediction in self.predictions.items() if not prediction.awaits_a_fold}
 
     def applies_to(self, recording: Recording) -> bool:
-        return bool(self.attempts or self._source_for(recording))
+        return bool(self.predictions or self._source_for(recording))
 
     def wall(self, recording: Recording, scan: Scan) -> Wall | None:
-        if made := self.attempts.get(recording.id):
-            return made.tracing.wall if made.tracing else None
-        if self.attempts or not (source := self._source_for(recording)):
+        if prediction := self.predictions.get(recording.id):
+            return prediction.tracing.wall if prediction.tracing else None
+        if self.predictions or not (source := self._source_for(recording)):
             return None
         try:
             return source.wall(recording.name, scan.pixels.shape, scan.spacing)
@@ -82,15 +83,18 @@ def _shortest_name(path: Path, paths: Sequence[Path], taken: Sequence[str]) -> s
 
 def _from_path(path: Path, name: str, recordings: Sequence[Recording]) -> Observer:
     if not (is_results_folder(path) or (path / MEASUREMENTS).exists()):
-        source = open_tracings(path)
+        data_sets = dict.fromkeys(recording.data_set for recording in recordings if recording.data_set)
+        names = [*(name for data_set in data_sets for name in data_set.names), *(each.name for each in recordings)]
+        source = LabelFiles([path], {name: [name] for name in names}, next(iter(data_sets)).wall_class)
         if not any(source.has(recording.name) for recording in recordings):
             raise InputError(f"{path}: no results, masks or contours of these images; name each as its image")
         return Observer(name, METHOD, source=source)
     ids = {recording.id for recording in recordings}
-    attempts = {made.id: made for made in read_attempts(path) if made.id in ids and made.frames == 1}
-    if not attempts:
+    found = [(entry, prediction) for entry, prediction in read_predictions(path) if entry.id in ids]
+    if not found:
         raise InputError(f"{path}: none of its ids is in the data set; predict with input= the same data.root")
-    return Observer(name, METHOD, attempts)
+    predictions = {entry.id: prediction for entry, prediction in found}
+    return Observer(name, METHOD, predictions, {entry.id: entry.pixels for entry, _ in found})
 
 
 def filter_recordings(recordings: Sequence[Recording], where: Mapping[str, Sequence[str]]) -> list[Recording]:
@@ -98,8 +102,8 @@ def filter_recordings(recordings: Sequence[Recording], where: Mapping[str, Seque
     kept = list(recordings)
     for column, values in where.items():
         key = require_column(recordings, column)
-        wanted = {value.casefold() for value in values}
-        kept = [recording for recording in kept if recording.attributes.get(key, "").casefold() in wanted]
+        wanted = {label_key(value) for value in values}
+        kept = [recording for recording in kept if label_key(recording.attributes.get(key, "")) in wanted]
         if not kept:
             present = {recording.attributes[key] for recording in recordings if key in recording.attributes}
             choices = sorted(present)[:_CHOICES_SHOWN]

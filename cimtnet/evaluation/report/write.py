@@ -1,6 +1,7 @@
 """Putting the report together: one page, with every table and figure also as a file."""
 
 import base64
+import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,23 +13,26 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from cimtnet.core.errors import InputError
+from cimtnet.core.participant import label_key
 from cimtnet.datasets.recording import Recording
 from cimtnet.datasets.reviewed import REVIEWED
 from cimtnet.evaluation.report import figures, tables
 from cimtnet.evaluation.report.cells import Table
 from cimtnet.evaluation.report.comparison import Comparison, compare
-from cimtnet.evaluation.report.observers import filter_recordings, gather_observers, require_column
+from cimtnet.evaluation.report.observers import Observer, filter_recordings, gather_observers, require_column
 from cimtnet.evaluation.report.verdict import verdict
 from cimtnet.evaluation.report.worst_cases import worst_cases
+from cimtnet.io.columns import column_key
 from cimtnet.io.output_folder import OutputFolder
 from cimtnet.io.pages import write_page
-from cimtnet.io.tables import column_key, label_key, write_table
+from cimtnet.io.tables import write_table
 from cimtnet.runs.run import Run
 
 _USUAL_GROUPS = {"morphology": "morphology", "snr": "SNR class", "center": "centre"}
 _IMAGE_COLUMNS = ("patient", "dataset", "simulated", "reference", "reference_cimt_um", "wall_to_lumen_db")
 _MOST_BOXES = 12
 _DPI = 170
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ def write_report(
     groupings = _USUAL_GROUPS | {require_column(recordings, g, list(_USUAL_GROUPS)): g for g in groups}
     chosen = filter_recordings(recordings, where or {})
     observers = gather_observers(chosen, results, reference)
-    answered = [observer.answered for observer in observers if observer.attempts]
+    answered = [observer.answered for observer in observers if observer.predictions]
     predicted = [recording for recording in chosen if all(recording.id in ids for ids in answered)]
     if not predicted:
         raise InputError("the results folders have no image in common; compare those of the same images")
@@ -79,6 +83,8 @@ def write_report(
     sections = _sections(comparison, methods, against, groupings, runs, published)
     conclusion = verdict(methods)
     data, notices = _notices(comparison)
+    for remark in _remarks_on_labels(recordings, observers):
+        log.warning(remark)
     if unshared := len(chosen) - len(predicted):
         notices.append(
             f"All are compared on the images that every results folder has. That leaves out {unshared}, which a "
@@ -200,6 +206,13 @@ def _training_plots(runs: Sequence[Run]) -> list[_Plot]:
     ]
 
 
+def _remarks_on_labels(recordings: Sequence[Recording], observers: Sequence[Observer]) -> list[str]:
+    """They name files, and so go to the terminal and not into the report."""
+    data_sets = dict.fromkeys(recording.data_set for recording in recordings if recording.data_set)
+    remarks = [remark for data_set in data_sets for remark in data_set.remarks(data_set.sources)]
+    return remarks + [remark for observer in observers if observer.source for remark in observer.source.remarks()]
+
+
 def _in_one_spelling(labels: pd.Series) -> pd.Series:
     """`Pisa` and `pisa` are one group, under the spelling that comes first."""
     return labels.groupby(labels.astype(str).map(label_key)).transform("first").where(labels.notna())
@@ -212,6 +225,8 @@ def _notices(comparison: Comparison) -> tuple[str, list[str]]:
     notices = [f"Simulated data: {simulated} of the {count} images are simulated."] if simulated else []
     if (comparison.images["reference"] == REVIEWED).any():
         notices.append("The reference includes the method's own accepted tracings, which flatters it; see blind mode.")
+    if len(astray := comparison.images.index[~comparison.images["is_on_a_wall"].astype(bool)]):
+        notices.append(f"{len(astray)} reference tracings, such as that of {astray[0]}, do not seem to lie on a wall.")
     for method, seen in comparison.scores[comparison.scores["trained_on"] == "yes"].groupby("method").size().items():
         notices.append(f"{method} was trained on {seen} of these images, so its scores are not out of fold.")
     for method, authors in comparison.scores.groupby("method")["author"]:

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
+from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Scan
 from cimtnet.core.wall import Contour
 from cimtnet.imaging.grid import Axis, Grid
-from cimtnet.imaging.visibility import MIN_STRETCH_MM
 from cimtnet.methods.classical.adventitia import COARSE_COLUMN_MM, snap_to_adventitia
 from cimtnet.methods.classical.merit import Candidate, judge
 
@@ -26,8 +26,8 @@ def coarse_picture(scan: Scan, window: tuple[slice, slice]) -> tuple[np.ndarray,
     rows, columns = window
     height = round((rows.stop - rows.start) * scan.spacing.y_mm / COARSE_ROW_MM)
     width = round((columns.stop - columns.start) * scan.spacing.x_mm / COARSE_COLUMN_MM)
-    if height * COARSE_ROW_MM < 2 or width * COARSE_COLUMN_MM < MIN_STRETCH_MM:
-        raise WallNotFoundError(f"the area to search is under {MIN_STRETCH_MM:g} mm wide or 2 mm deep")
+    if height * COARSE_ROW_MM < 2 or width * COARSE_COLUMN_MM < LIMITS.wall.shortest_found_mm:
+        raise WallNotFoundError(f"the area to search is under {LIMITS.wall.shortest_found_mm:g} mm wide or 2 mm deep")
     grid = Grid(Axis.over(rows, height), Axis.over(columns, width))
     return grid.sample(scan.pixels), grid
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Scan
 from cimtnet.core.stretches import longest_run
 from cimtnet.core.wall import Contour
 from cimtnet.imaging.straighten import straighten
-from cimtnet.imaging.visibility import MIN_STRETCH_MM
 from cimtnet.methods.classical.adventitia import COARSE_COLUMN_MM, ROW_MM
 
 # Depths below the adventitia's leading edge, in mm; negative is above it.
@@ -43,7 +43,7 @@ def judge(scan: Scan, edge: Contour) -> Candidate | None:
     contrast = step / (adventitia + lumen + _DARK_GREY)
     usual_step = np.sort(step)[len(step) * 4 // 5]
     lit = longest_run((contrast > _LEAST_CONTRAST) & (step > _FADED_SHARE * usual_step), bridge=_GAP_COLUMNS)
-    if (lit.stop - lit.start) * COARSE_COLUMN_MM < MIN_STRETCH_MM:
+    if (lit.stop - lit.start) * COARSE_COLUMN_MM < LIMITS.wall.shortest_found_mm:
         return None
     profile, mean_step = strip[:, lit].mean(axis=1), step[lit].mean()
     length_mm = (contrast[lit] ** _CONTRAST_POWER).sum() * COARSE_COLUMN_MM

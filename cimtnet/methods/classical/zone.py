@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
-from cimtnet.core.measurement import THINNEST_MM
+from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Scan
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.imaging.grid import Axis
@@ -60,7 +60,7 @@ class Zone:
 
     def wall(self, li_rows: np.ndarray, ma_rows: np.ndarray) -> Wall:
         """The visible stretch of the wall that lies at those rows in each column."""
-        if np.median(ma_rows - li_rows) * ROW_MM < THINNEST_MM:
+        if np.median(ma_rows - li_rows) * ROW_MM < LIMITS.wall.thinnest_mean_mm:
             raise WallNotFoundError("LI and MA cannot be told apart")
         centres = self.columns.centres_px
         x = np.arange(np.ceil(centres[0]), np.floor(centres[-1]) + 1)

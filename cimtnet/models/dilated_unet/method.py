@@ -5,13 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from cimtnet.core.errors import InputError, WallNotFoundError
+from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.stretches import longest_run
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.imaging.contour_head import wall_from_map
 from cimtnet.imaging.crop import entropy_crop
 from cimtnet.imaging.grid import Axis, Grid
-from cimtnet.imaging.visibility import MIN_STRETCH_MM, shows_wall, visible_stretch
+from cimtnet.imaging.visibility import shows_wall, visible_stretch
 from cimtnet.methods.learned import LearnedMethod, Network
 
 WINDOW_ROWS, WINDOW_COLUMNS = 512, 128
@@ -57,7 +58,7 @@ class DilatedUNet(LearnedMethod):
         lit = shows_wall(scan, Wall.from_depths(edge.x, edge.y - half, edge.y + half))
         limits = longest_run(lit & unbroken, bridge=int(2 / scan.spacing.x_mm))
         x, y, good = edge.x[limits], edge.y[limits], (lit & unbroken)[limits]
-        if good.sum() * scan.spacing.x_mm < MIN_STRETCH_MM:
+        if good.sum() * scan.spacing.x_mm < LIMITS.wall.shortest_found_mm:
             raise WallNotFoundError("the network finds no far wall below a lumen")
         return Contour(x, np.polynomial.Polynomial.fit(x[good], y[good], 3)(x))
 

@@ -8,26 +8,22 @@ import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.flags import LOW_CONFIDENCE, MAY_HAVE_PLAQUE, UNCERTAIN
+from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.stretches import longest_run
 from cimtnet.core.tracing import Bulb, Tracing
 from cimtnet.core.wall import Contour, Wall
-from cimtnet.imaging.visibility import MIN_STRETCH_MM
 from cimtnet.methods.learned import LearnedMethod, Network
 from cimtnet.models.ribbon.overview import Overview, Ridge
 from cimtnet.models.ribbon.strips import FAR_STRIP, NEAR_STRIP
 
 # From the error that the network expects to one that covers degraded scans; `benchmarks.degraded` measures that.
 _ERROR_FACTOR, _ERROR_FLOOR_MM = 0.92, 0.012
-# Twice this is just under 0.15 mm, the error that must not pass without a flag.
-MAX_UNCERTAINTY_MM = 0.07
-# For networks that give no error. The doubted columns are dropped already, so the mean of the rest is high.
-_LOW_CONFIDENCE = 0.97
 _LOCATED, _NEAR_CONFIDENCE = 0.2, 0.5
 _GAP_COLUMNS = 4
 _FADED_BY = 0.1
 # A plaque is often too faint to trace, so the tracing ends at it. Its lines are then guessed, and far apart.
-_GUESSED_CONFIDENCE, _PLAQUE_RISE_MM, _PLAQUE_LENGTH_MM, _SURELY_LOCATED = 0.2, 0.5, 1.5, 0.5
+_GUESSED_CONFIDENCE, _SURELY_LOCATED = 0.2, 0.5
 
 
 @dataclass(frozen=True)
@@ -78,7 +74,7 @@ class Ribbon(LearnedMethod):
         far = self._trace_far_wall(scan, ridge, _before_the_bulb(scan.window(region)[1], bulb))
         near_ridge = overview.near_wall(far.wall.li)
         near = self._trace_near_wall(scan, near_ridge) if near_ridge else None
-        return replace(far, near=near, bulb=bulb, doubts=(*overview.doubts, *far.doubts))
+        return replace(far, near=near, bulb=bulb, flags=(*overview.flags, *far.flags))
 
     def follow(self, scan: Scan, region: Region | None, previous: Tracing) -> Tracing:
         """The far wall is where it was, to well within a strip. The near wall is left to be tracked."""
@@ -87,27 +83,27 @@ class Ribbon(LearnedMethod):
         li, ma, bulb = previous.wall.li, previous.wall.ma, previous.bulb
         ridge = Ridge.along(Contour(li.x, (li.y + ma.y) / 2), FAR_STRIP, scan)
         far = self._trace_far_wall(scan, ridge, _before_the_bulb(scan.window(region)[1], bulb))
-        of_the_view = [doubt for doubt in previous.doubts if doubt != UNCERTAIN and doubt not in far.doubts]
-        return replace(far, bulb=bulb, doubts=(*of_the_view, *far.doubts))
+        of_the_view = [flag for flag in previous.flags if flag != UNCERTAIN and flag not in far.flags]
+        return replace(far, bulb=bulb, flags=(*of_the_view, *far.flags))
 
     def _trace_far_wall(self, scan: Scan, ridge: Ridge, limits: slice) -> Tracing:
         reading = _StripReading.along(ridge, scan, self)
         usable = longest_run(reading.thickness_mm > FAR_STRIP.row_mm)
         columns = self._columns_to_keep(reading, usable, limits)
-        if len(columns) * scan.spacing.x_mm < MIN_STRETCH_MM:
-            raise WallNotFoundError(f"no clear LI and MA lines run for {MIN_STRETCH_MM:g} mm or more")
+        if len(columns) * scan.spacing.x_mm < LIMITS.wall.shortest_found_mm:
+            raise WallNotFoundError(f"no clear LI and MA lines run for {LIMITS.wall.shortest_found_mm:g} mm or more")
         curves = reading.li_px, reading.ma_px, reading.confidence
         wall = Wall.from_depths(columns, *(np.interp(columns, reading.x[usable], curve[usable]) for curve in curves))
         if reading.error_mm is None:
-            is_unsure = np.interp(columns, reading.x, reading.confidence).mean() < _LOW_CONFIDENCE
-            return Tracing(wall, doubts=(LOW_CONFIDENCE,) if is_unsure else ())
+            is_unsure = np.interp(columns, reading.x, reading.confidence).mean() < LIMITS.model.least_confidence
+            return Tracing(wall, flags=(LOW_CONFIDENCE,) if is_unsure else ())
         expected_mm = np.interp(columns, reading.x, reading.error_mm).mean()
         uncertainty_mm = math.hypot(_ERROR_FACTOR * expected_mm, _ERROR_FLOOR_MM)
-        doubts = {
-            UNCERTAIN: uncertainty_mm > MAX_UNCERTAINTY_MM,
+        flags = {
+            UNCERTAIN: uncertainty_mm > LIMITS.model.uncertainty_mm,
             MAY_HAVE_PLAQUE: _rises_beyond_the_tracing(reading, columns, limits),
         }
-        return Tracing(wall, uncertainty_mm=uncertainty_mm, doubts=tuple(doubt for doubt in doubts if doubts[doubt]))
+        return Tracing(wall, uncertainty_mm=uncertainty_mm, flags=tuple(flag for flag in flags if flags[flag]))
 
     def _columns_to_keep(self, reading: _StripReading, usable: slice, limits: slice) -> np.ndarray:
         """The scan's whole columns under the longest confident stretch of the strip."""
@@ -129,7 +125,7 @@ class Ribbon(LearnedMethod):
         located = np.interp(x, ridge.line.x, ridge.presence) > _LOCATED
         located &= np.abs(x - x.clip(*ridge.line.x[[0, -1]])) < columns.step_px / 2 + 1
         kept = longest_run(located & (confidence > _NEAR_CONFIDENCE), bridge=_GAP_COLUMNS)
-        if len(x[kept]) * NEAR_STRIP.column_mm < MIN_STRETCH_MM:
+        if len(x[kept]) * NEAR_STRIP.column_mm < LIMITS.wall.shortest_found_mm:
             return None
         return Contour(x[kept], (middle_px + li_mm / scan.spacing.y_mm)[kept])
 
@@ -153,5 +149,5 @@ def _rises_beyond_the_tracing(reading: _StripReading, columns: np.ndarray, limit
     traced = (x >= columns[0]) & (x <= columns[-1])
     in_view = (x >= limits.start) & (x < limits.stop) & (reading.presence > _SURELY_LOCATED)
     guessed = in_view & ~traced & (reading.confidence > _GUESSED_CONFIDENCE)
-    raised = guessed & (thickness_mm > thickness_mm[traced].mean() + _PLAQUE_RISE_MM)
-    return bool(raised[longest_run(raised)].sum() * FAR_STRIP.column_mm >= _PLAQUE_LENGTH_MM)
+    raised = guessed & (thickness_mm > thickness_mm[traced].mean() + LIMITS.model.faint_plaque_rise_mm)
+    return bool(raised[longest_run(raised)].sum() * FAR_STRIP.column_mm >= LIMITS.model.faint_plaque_length_mm)

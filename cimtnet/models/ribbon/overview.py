@@ -7,6 +7,7 @@ import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.flags import MAY_BE_UPSIDE_DOWN
+from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.stretches import longest_run, runs
 from cimtnet.core.tracing import Bulb
@@ -14,14 +15,12 @@ from cimtnet.core.wall import Contour
 from cimtnet.imaging.crop import lit_window
 from cimtnet.imaging.grid import Grid
 from cimtnet.imaging.straighten import smooth
-from cimtnet.imaging.visibility import MIN_STRETCH_MM
 from cimtnet.methods.learned import Network
 from cimtnet.models.ribbon.strips import OVERVIEW_COLUMN_MM, OVERVIEW_ROW_MM, Strip, normalise, overview_grid
 
 _RIDGE_PROBABILITY = 0.02
 _COURSE_MM = 1.5
 _FEWEST_ROWS = 96  # a zoom is padded with black, as in training
-_SURELY, _DOUBTED_ABOVE = 0.9, 0.25
 _NARROWEST_LUMEN_MM = 1.5
 _RIVAL_NEAR_WALL = 0.3  # of two, the lower one bounds the lumen
 _SHORTEST_BULB_COLUMNS, _BULB_BEYOND_WALL_COLUMNS = 3, 4
@@ -68,14 +67,14 @@ class Overview:
         return cls(scan, grid, output[:rows], output[rows : 2 * rows], output[-3], output[-2, 0], output[-1, 0])
 
     @property
-    def doubts(self) -> tuple[str, ...]:
-        return (MAY_BE_UPSIDE_DOWN,) if self.upside_down > _DOUBTED_ABOVE else ()
+    def flags(self) -> tuple[str, ...]:
+        return (MAY_BE_UPSIDE_DOWN,) if self.upside_down > LIMITS.model.doubtful_view else ()
 
     def far_wall(self, region: Region | None) -> Ridge:
         """Refuses a wrong view, and says which it is."""
-        if self.cross_section > _SURELY:
+        if self.cross_section > LIMITS.model.wrong_view:
             raise WallNotFoundError("this is a cross-section; the image should show the artery lengthwise")
-        if self.upside_down > _SURELY:
+        if self.upside_down > LIMITS.model.wrong_view:
             raise WallNotFoundError("the image appears to be upside down; export it with the probe at the top")
         if not (ridge := self._ridge(self.far * self.grid.inside(self.scan.window(region)))):
             raise WallNotFoundError("no artery is visible; the image should show its far wall lengthwise")
@@ -112,7 +111,7 @@ class Overview:
         _, ridges = cv2.connectedComponents((probability > _RIDGE_PROBABILITY).view(np.uint8))
         mass = np.bincount(ridges.ravel(), probability.ravel())
         mass[0] = 0
-        if mass.max() * OVERVIEW_COLUMN_MM < MIN_STRETCH_MM / 2:
+        if mass.max() * OVERVIEW_COLUMN_MM < LIMITS.wall.shortest_found_mm / 2:
             return None
         chosen = mass.argmax()
         if len(rivals := np.flatnonzero(mass >= rival_share * mass.max())) > 1:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from cimtnet.core.scan import Scan
-from cimtnet.datasets.phantoms.anatomy import ramp
 from cimtnet.imaging.grid import Axis, Grid
 from cimtnet.models.example import Example
 from cimtnet.models.ribbon.strips import OVERVIEW_COLUMN_MM, OVERVIEW_ROW_MM, normalise, overview_grid
 from cimtnet.models.stage import Sample
+from cimtnet.phantoms.anatomy import ramp
 
 _ROWS, _COLUMNS = 144, 40
 _IN_A_REAL_NECK, _UPSIDE_DOWN, _ZOOMED, _NO_FAR_WALL = 0.5, 0.2, 0.07, 0.03

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from cimtnet.datasets.phantoms.anatomy import ripple
 from cimtnet.imaging.grid import Axis
 from cimtnet.imaging.straighten import smooth
 from cimtnet.models.example import Example, Labels
@@ -10,6 +9,7 @@ from cimtnet.models.ribbon.loss import locate_loss, near_loss, trace_loss
 from cimtnet.models.ribbon.overview_samples import cut_overview
 from cimtnet.models.ribbon.strips import FAR_STRIP, NEAR_STRIP, Strip
 from cimtnet.models.stage import Sample, Stage
+from cimtnet.phantoms.anatomy import ripple
 
 # About as wide as whole scans. Taught on narrow crops, the networks lean on the padding and read 15 µm thick.
 _FAR_COLUMNS, _NEAR_COLUMNS = 64, 24
