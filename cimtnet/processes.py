@@ -5,14 +5,19 @@ import multiprocessing
 import os
 import signal
 import sys
-from concurrent.futures import ProcessPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from threading import Thread
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 
 # Forking, where it is safe, spares each worker the imports.
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+_MAX_CHUNK, _CHUNKS_A_WORKER = 8, 16
+Outcome = TypeVar("Outcome")
 _shared: list[Any] = []  # in each worker
 
 if START_METHOD == "fork":
@@ -53,3 +58,56 @@ def _start_worker(shared: Any) -> None:
     cv2.setNumThreads(0)
     _leave_with_parent()
     _shared[:] = [shared]
+
+
+def for_each_position(
+    work: Callable[[int], Outcome],
+    after_a_crash: Callable[[int], Outcome],
+    count: int,
+    workers: int,
+    *,
+    fresh: bool = False,
+) -> Generator[Outcome, None, None]:
+    """The outcomes in order, even where a decoder crashes its process. Each worker gets a copy of `work`."""
+    workers = max(min(workers, count), 1)
+    size = min(max(count // (_CHUNKS_A_WORKER * workers), 1), _MAX_CHUNK)
+    done = 0
+    while done < count:
+        try:
+            for outcome in _in_order(work, range(done, count), workers, size, fresh):
+                done += 1
+                yield outcome
+        except BrokenProcessPool:
+            # Any position in flight may be the cause, so each gets a process to itself.
+            for position in range(count)[done : done + (_in_flight(workers) + 1) * size]:
+                try:
+                    (outcome,) = _in_order(work, [position], 1, 1, fresh)
+                except BrokenProcessPool:
+                    outcome = after_a_crash(position)
+                done += 1
+                yield outcome
+
+
+def _in_flight(workers: int) -> int:
+    """Enough chunks to keep the workers busy while the outcomes are stored."""
+    return 6 * workers
+
+
+def _in_order(
+    work: Callable[[int], Outcome], positions: Sequence[int], workers: int, size: int, fresh: bool
+) -> Iterator[Outcome]:
+    with process_pool(workers, fresh=fresh, shared=work) as pool:
+        waiting: deque[Future[list[Outcome]]] = deque()
+        try:
+            for start in range(0, len(positions), size):
+                waiting.append(pool.submit(_work_on, positions[start : start + size]))
+                if len(waiting) > _in_flight(workers):
+                    yield from waiting.popleft().result()
+            while waiting:
+                yield from waiting.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _work_on(positions: Sequence[int]) -> list[Any]:
+    return [shared_by_pool()(position) for position in positions]

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
 
 from cimtnet.io.atomic import atomic_path
+from cimtnet.io.cache import cache_folder
 
 _TEMPLATES = Environment(
     loader=PackageLoader("cimtnet"),
@@ -13,6 +14,8 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
     undefined=StrictUndefined,
+    # Compiling a template takes a tenth as long as measuring one file from a cold start.
+    bytecode_cache=FileSystemBytecodeCache(str(folder)) if (folder := cache_folder("templates")) else None,
 )
 
 

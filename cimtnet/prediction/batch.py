@@ -23,8 +23,7 @@ from cimtnet.prediction.one_scale import check_shared_scales
 from cimtnet.prediction.options import NONE, carried_over, changes_to_tracings, require_a_fitting_region, with_options
 from cimtnet.prediction.predictor import Predictor
 from cimtnet.prediction.recognising import files_of, recognise
-from cimtnet.prediction.workers import for_each_file
-from cimtnet.processes import cores
+from cimtnet.processes import cores, for_each_position
 from cimtnet.results.folder import ResultsFolder, stored_settings
 from cimtnet.results.record import Record, Update
 from cimtnet.results.settings import NO_MODEL, Progress, Settings
@@ -125,7 +124,7 @@ def predict(
         )
         results.begin_batch(settings, imports=bool(contours))
         uses_torch = bool(predictor and predictor.uses_torch)
-        files = for_each_file(batch.measure, batch.refuse_for_a_crash, len(recordings), workers, fresh=uses_torch)
+        files = for_each_position(batch.measure, batch.refuse_for_a_crash, len(recordings), workers, fresh=uses_torch)
         with closing(files):
             summary = _store(results, batch, files, forgotten)
     summary.stray = len(stray)

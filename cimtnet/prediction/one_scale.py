@@ -17,8 +17,7 @@ from cimtnet.datasets.panes import find_panes
 from cimtnet.datasets.recording import Recording
 from cimtnet.io.frames import FrameReader
 from cimtnet.prediction.scans_in_file import UsualRulers
-from cimtnet.prediction.workers import for_each_file
-from cimtnet.processes import cores
+from cimtnet.processes import cores, for_each_position
 
 _SAMPLED_FILES = 10
 # A manifest with more scales than this was not filled down, and its commonest ones are checked.
@@ -37,7 +36,7 @@ def check_shared_scales(recordings: Sequence[Recording], scaled_by_hand: Collect
     sample = [(scale, each) for scale in commonest if len(groups[scale]) > 1 for each in _spread(groups[scale])]
     read = partial(_read_if_relying, sample, scaled_by_hand)
     screens: dict[Calibration, list[SampledScreen]] = defaultdict(list)
-    for (scale, _), screen in zip(sample, for_each_file(read, lambda _: None, len(sample), cores()), strict=True):
+    for (scale, _), screen in zip(sample, for_each_position(read, lambda _: None, len(sample), cores()), strict=True):
         screens[scale] += [screen] if screen else []
     return {scale: usual_rulers(own) for scale, own in screens.items()}
 

@@ -12,8 +12,7 @@ from cimtnet.datasets.recording import Recording
 from cimtnet.io.frames import FrameReader
 from cimtnet.io.output_folder import digest_of
 from cimtnet.prediction.scans_in_file import first_picture, frame_hashes
-from cimtnet.prediction.workers import for_each_file
-from cimtnet.processes import cores
+from cimtnet.processes import cores, for_each_position
 from cimtnet.results.entry import Entry
 from cimtnet.results.record import Record
 
@@ -32,7 +31,7 @@ def recognise(recordings: Sequence[Recording], record: Record) -> Iterator[tuple
             elif file_hash:
                 unknown.append((recording, file_hash))
     decode = partial(_pixels_in, [recording.path for recording, _ in unknown])
-    with closing(for_each_file(decode, lambda _: set(), len(unknown), cores())) as decoded:
+    with closing(for_each_position(decode, lambda _: set(), len(unknown), cores())) as decoded:
         for (recording, file_hash), found in zip(unknown, decoded, strict=True):
             yield recording, file_hash, found
 

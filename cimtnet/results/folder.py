@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from cimtnet.io.atomic import atomic_path
 from cimtnet.io.output_folder import OutputFolder, Written, digest_of, locked, stage
 from cimtnet.io.stored import write_json
 from cimtnet.io.who_is_who import unclear_participants
+from cimtnet.processes import cores, for_each_position
 from cimtnet.results import cross_checks, older_formats
 from cimtnet.results.entry import Entry
 from cimtnet.results.frame_files import frame_files, stage_files
@@ -113,10 +114,11 @@ class ResultsFolder:
 
     def derive_again(self, entries: Iterable[Entry]) -> None:
         """Their rows and files."""
-        waiting = iter(entries)
-        while some := list(islice(waiting, _SCANS_A_COMMIT)):
-            results = map(self.result, some)
-            self.store([Update(r.entry, scan_row(r), frame_rows(r), self.stage(r)) for r in results])
+        self._store_all(map(self.update, entries))
+
+    def update(self, entry: Entry) -> Update:
+        result = self.result(entry)
+        return Update(entry, scan_row(result), frame_rows(result), self.stage(result))
 
     def stage(self, result: ScanResult) -> list[Written]:
         pixels, present = partial(self._scans.pixels, result.entry), self.files.files_of(result.entry.id)
@@ -141,8 +143,14 @@ class ResultsFolder:
         self.settings = replace(self.settings, protocol=protocol or self.settings.protocol)
         self.record.write(self.settings)
         self.record.write(replace(self.record.read(Progress), version=""))
-        self.derive_again(self.record.entries())
-        self.keep_only(set(self.record.ids()))
+        self.record.commit()
+        ids = self.record.ids()
+        if len(ids) > _SCANS_A_COMMIT:
+            rederive = _Rederiver(self.folder, ids)
+            self._store_all(for_each_position(rederive, rederive, len(ids), cores()))
+        else:
+            self.derive_again(self.record.entries())
+        self.keep_only(set(ids))
         return self.finish()
 
     def finish(self) -> Summary:
@@ -160,6 +168,10 @@ class ResultsFolder:
         self.record.write(Progress(version=__version__, announced=unapplied))
         self.record.commit()
         return summary
+
+    def _store_all(self, updates: Iterator[Update]) -> None:
+        while some := list(islice(updates, _SCANS_A_COMMIT)):
+            self.store(some)
 
     def _cross_check(self) -> list[str]:
         record = self.record
@@ -184,6 +196,24 @@ class ResultsFolder:
         """A manifest with such rows is refused, but an earlier release took it, and two copies' may clash."""
         rows = [entry.columns for entry in self.record.entries() if entry.participant.patient and entry.columns]
         return [f"In the manifest, {doubt}." for doubt in islice(unclear_participants(rows), 1)]
+
+
+@dataclass
+class _Rederiver:
+    """Derives the scan at a position in a worker, which reads the record for itself."""
+
+    folder: Path
+    ids: Sequence[str]
+
+    @cached_property
+    def _results(self) -> ResultsFolder:
+        record = Record.open(self.folder / RECORD, writable=False)
+        return ResultsFolder(OutputFolder(self.folder, record.database), record)
+
+    def __call__(self, position: int) -> Update:
+        entry = self._results.record.entry(self.ids[position])
+        assert entry
+        return self._results.update(entry)
 
 
 def _make_current(folder: Path) -> None:
