@@ -30,7 +30,7 @@ _STEPS_AN_EPOCH = 500
 # Of the user's trainer, these say how a step is taken or shown. The others say how long the folds train.
 _STEP_ARGUMENTS = ("gradient_clip_val", "gradient_clip_algorithm", "deterministic", "sync_batchnorm")
 _DISPLAY_ARGUMENTS = ("enable_progress_bar", "enable_model_summary", "log_every_n_steps")
-_OUR_PACKAGES = ("core", "imaging", "datasets/phantoms", "models", "networks", "training")
+_OUR_PACKAGES = ("core", "imaging", "phantoms", "models", "networks", "training")
 _LIBRARIES = ("torch", "numpy", "albumentations", "opencv-python-headless", "timm", "segmentation-models-pytorch")
 log = logging.getLogger(__name__)
 
