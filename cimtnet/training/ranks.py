@@ -1,11 +1,13 @@
 """Several processes that each run the whole command, as under `srun`. The first alone keeps the run folder."""
 
+import atexit
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+import torch
 from filelock import FileLock, Timeout
 from lightning_fabric import Fabric
 
@@ -26,6 +28,7 @@ class Ranks:
             arguments: dict[str, Any] = hardware.trainer_arguments() | {"strategy": "ddp"}
             self._fabric = Fabric(**arguments)
             self._fabric.launch()
+            atexit.register(_leave_the_group)
 
     @property
     def is_first(self) -> bool:
@@ -52,6 +55,12 @@ class Ranks:
         with ExitStack() as held:
             self.on_first(lambda: held.enter_context(_locked(folder)))
             yield
+
+
+def _leave_the_group() -> None:
+    """Left to the interpreter's end, the group's threads can abort a rank whose work is done."""
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
 
 
 @contextmanager
