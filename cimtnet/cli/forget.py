@@ -42,7 +42,7 @@ def run(arguments: Sequence[str]) -> int:
         raise InputError("nothing was removed; answer yes, or add yes=true")
     print("Removed. Remove their scans and their rows of the manifest yourself, and repeat this in every copy.")
     print_summary(summary, options["results"])
-    return 0
+    return 1 if summary.problems else 0
 
 
 def _confirm(folder: Path, is_confirmed: bool, plan: Plan) -> bool:
@@ -58,7 +58,8 @@ def _confirm(folder: Path, is_confirmed: bool, plan: Plan) -> bool:
     for path in plan.older_tables:
         print(f"  {'their rows of' if path.suffix == '.csv' else 'all of'} {path}")
     if plan.shared:
-        print(f"The images of {', '.join(plan.shared)} are listed for other participants too, and stay for them.")
+        print(f"These are listed for other participants, and stay and count for them: {', '.join(plan.shared)}.")
+        print("If an image may be the withdrawn participant's, name it with id= as well.")
     if plan.of_nobody:
         print(
             f"The record also holds earlier scans of no known patient; id= removes those: {', '.join(plan.of_nobody)}"

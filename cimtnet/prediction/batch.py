@@ -15,6 +15,7 @@ from cimtnet.core.participant import label_digest
 from cimtnet.core.scan import Region
 from cimtnet.datasets.loader import find_recordings
 from cimtnet.datasets.recording import Recording
+from cimtnet.io.columns import cell_for
 from cimtnet.prediction import folder_model
 from cimtnet.prediction.importing import LabelFates, are_corrections, open_labels
 from cimtnet.prediction.measure_file import Batch, MeasuredFile
@@ -127,6 +128,10 @@ def predict(
         files = for_each_position(batch.measure, batch.refuse_for_a_crash, len(recordings), workers, fresh=uses_torch)
         with closing(files):
             summary = _store(results, batch, files, forgotten)
+    if any(each.patient for each in recordings) and not any(each.columns for each in recordings):
+        notes.append(
+            "For a table of participants, give a manifest with patient and side; `cimtnet manifest` starts one."
+        )
     summary.stray = len(stray)
     summary.notes[:0] = notes
     return summary
@@ -177,6 +182,11 @@ def _require_the_same_study(
             f"{results.folder} holds results from another {changed} setting; choose another `out`, or add "
             "overwrite=true"
         )
+    if not any(each.columns for each in recordings) and any(cell_for("patient", e.columns) for e in record.entries()):
+        raise InputError(
+            f"{results.folder} has its participants from a manifest, and this input is none; give the manifest, or "
+            "add overwrite=true to go without them"
+        )
     ids = {recording.id for recording in recordings}
     absent = [
         each for each in record.entries() if each.file_id not in ids and each.id not in ids and record.has_lines(each)
@@ -184,6 +194,8 @@ def _require_the_same_study(
     listed = {entry.file_id for entry in record.entries()} if absent else set()
     found = files_of(absent, sorted(recordings, key=lambda recording: recording.id in listed), record)
     if gone := [entry.id for entry in absent if entry.id not in found]:
+        if lost := [recording.typed for recording in recordings if not Path(recording.path).exists()]:
+            raise InputError(f"{len(lost)} files of this input are not found, such as {lost[0]}; mend their paths")
         raise InputError(
             f"{results.folder} holds {len(gone)} scans that this input lacks, such as {gone[0]}; choose another "
             "`out`, or add overwrite=true to take them out of the tables"
@@ -193,7 +205,8 @@ def _require_the_same_study(
 def _require_no_new_scans(results: ResultsFolder, recordings: Sequence[Recording]) -> None:
     record, forgotten = results.record, results.record.forgotten()
     known = {name for entry, _ in record.history() for name in (entry.pixels, entry.file_hash)}
-    for recording, file_hash, pixels in recognise(recordings, record):
+    never_read = {entry.id for entry in record.entries() if not entry.pixels}  # they stay refused
+    for recording, file_hash, pixels in recognise([r for r in recordings if r.id not in never_read], record):
         if pixels and known.isdisjoint([file_hash, *pixels]) and forgotten.isdisjoint(map(label_digest, pixels)):
             choices = folder_model.choices_without_a_model(results.settings.model)
             raise InputError(f"{results.folder}: {recording.id} is new here, but {choices}")

@@ -98,7 +98,8 @@ def choices_without_a_model(model: Model) -> str:
     return (
         f"its scans were measured by a {model.method} model that this folder does not hold and that is not to be had "
         "here. Give that model's run folder as model=; or measure all scans again with model=default overwrite=true, "
-        "which keeps corrections, scales and rejections, and asks for another look at acceptances; or choose "
+        "which keeps corrections, scales and rejections, asks for another look at acceptances, and may change the "
+        "convention (see reader= in the changelog); or choose "
         "another `out`"
     )
 

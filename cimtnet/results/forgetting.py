@@ -78,6 +78,11 @@ def forget(
         summary = folder.rebuild()
         record.compact()
         summary.moved.clear()
+        if plan.shared and not plan.listed:
+            summary.problems.append(
+                f"No scan has left the tables, as theirs are now listed under another code: {_some(plan.shared)}. "
+                "If that is the same person, forget that code too."
+            )
         if foreign := list(_foreign_files(folder)):
             summary.notes.append(f"Check the files that cimtnet did not write yourself: {_some(foreign)}.")
         return summary
@@ -85,15 +90,18 @@ def forget(
 
 def plan_for_the_forgotten(record: Record) -> Plan:
     """For a record that was joined from one that had forgotten someone, and one that had not."""
-    forgotten = record.forgotten()
-    if not forgotten:
-        return Plan()
+    return _plan(record, forgotten_in(record)) if record.forgotten() else Plan()
 
-    def is_theirs(entry: Entry) -> bool:
+
+def forgotten_in(record: Record) -> Callable[[Entry], bool]:
+    """Tells the rows of a forgotten patient or image."""
+    forgotten = record.forgotten()
+
+    def is_forgotten(entry: Entry) -> bool:
         names = entry.participant.patient, entry.key, entry.file_hash
         return any(name and label_digest(name) in forgotten for name in names)
 
-    return _plan(record, is_theirs)
+    return is_forgotten
 
 
 def _plan_for(record: Record, patients: Sequence[str], ids: Sequence[str]) -> Plan:
@@ -139,7 +147,7 @@ def _add_scan(
     plan.listed += [entry.id for entry, is_listed in going if is_listed]
     first = going[0][0]
     if stays:
-        plan.shared += [entry.id for entry in others]
+        plan.shared += [f"{e.id} ({cell_for('patient', e.columns) or e.participant.patient})" for e in others]
         own = {entry.listing[0] for entry, _ in going} - {entry.listing[0] for entry in others}
         for each in record.decisions(first):
             in_another_pane = not any(each.concerns(replace(entry, rejected_for=())) for entry in others)

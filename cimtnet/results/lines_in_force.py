@@ -81,7 +81,8 @@ def _unless_disputed(lines: LinesInForce, heads: list[Decision]) -> list[Decisio
     if not are_disputed(heads):
         return heads
     lines.disputed += heads
-    lines.rechecks.append(", but ".join(map(str, heads)))
+    remedy = "; set its scale anew" if heads[0].subject == "scale" else ""
+    lines.rechecks.append(", but ".join(map(str, heads)) + remedy)
     return []
 
 
@@ -93,18 +94,53 @@ def _apply_review(lines: LinesInForce, review: Decision, entry: Entry, tracings:
     if len(lines.corrections) < len(drawn):
         lines.rechecks.append(f"the lines that {review.person} drew lie in another pane than this")
         lines.reviews, lines.corrections = [], {}
-    elif review.verdict == ACCEPTED and not any(
+        return
+    if (review.prediction, review.label) == (lines.prediction, lines.label):
+        return
+    seen = _seen_in(review, tracings)
+    _ask_about_an_earlier_convention(lines, review, seen)
+    # Whoever only moved the segment drew no lines, so those stay the model's.
+    marked = {n: p for n, p in lines.corrections.items() if _are_same(p.tracing, seen.tracing(n))}
+    own = {n: p for n, p in lines.corrections.items() if n not in marked}
+    lines.corrections = own
+    if review.verdict == ACCEPTED and not any(
         _keeps_accepted(lines, each, entry, tracings, model) for each in lines.reviews
     ):
-        lines.rechecks.append(f"{review.person} accepted other lines, before the model, label or region changed")
-        lines.reviews = [replace(review, verdict="edited")] if lines.corrections else []
+        lines.rechecks.append(f"{review.person} accepted other lines than those of today's model, label and region")
+        lines.reviews = [replace(review, verdict="edited")] if own or marked else []
+    lines.corrections = own | {n: _marked_anew(p, lines.tracing(n)) for n, p in marked.items() if lines.tracing(n)}
+
+
+def _seen_in(review: Decision, tracings: Tracings) -> LinesInForce:
+    return LinesInForce(None, of_the_model=tracings(review.prediction), labelled=tracings(review.label))
+
+
+def _marked_anew(marked: Prediction, tracing: Tracing | None) -> Prediction:
+    assert marked.tracing and tracing
+    if _are_same(marked.tracing, tracing):
+        return marked
+    return replace(marked, tracing=replace(tracing, segment_left_px=marked.tracing.segment_left_px))
+
+
+def _ask_about_an_earlier_convention(lines: LinesInForce, review: Decision, seen: LinesInForce) -> None:
+    """Corrected lines are mostly still the model's, and keep its convention when the study moves to another."""
+    for frame, corrected in lines.corrections.items():
+        drawn, then, now = corrected.tracing, seen.tracing(frame), lines.uncorrected(frame)
+        if not (drawn and then and now and now.tracing) or _are_same(drawn, then):
+            continue
+        if drawn.reader == then.reader != now.tracing.reader:
+            lines.rechecks.append(
+                f"{review.person} corrected lines of the convention {drawn.reader}, and the other scans now follow "
+                f"{now.tracing.reader}; correct it anew, or accept it again"
+            )
+            return
 
 
 def _keeps_accepted(lines: LinesInForce, review: Decision, entry: Entry, tracings: Tracings, model: Model) -> bool:
     """Whether the lines that were accepted count. They do where the same model traced again, as at another scale."""
     if (review.prediction, review.label) == (lines.prediction, lines.label):
         return True
-    seen = LinesInForce(None, of_the_model=tracings(review.prediction), labelled=tracings(review.label))
+    seen = _seen_in(review, tracings)
     frames = [frame for frame in range(1, entry.frames + 1) if frame not in lines.corrections]
     changed = [frame for frame in frames if not _are_same(seen.tracing(frame), lines.tracing(frame))]
     if any(frame in seen.labelled or frame in lines.labelled for frame in changed):

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cimtnet.core.errors import InputError
+from cimtnet.core.participant import label_digest
+from cimtnet.core.scan import Spacing
 from cimtnet.io.atomic import atomic_folder
 from cimtnet.io.output_folder import OutputFolder, digest_of
 from cimtnet.results import forgetting
@@ -86,12 +88,13 @@ def _list_scans(copies: Sequence[_Copy], merged: ResultsFolder) -> list[str]:
     left = {copy.folder: {(e.key, e.pane) for e, listed in copy.record.history() if not listed} for copy in copies}
     taken: Counter[str] = Counter()
     renamed, in_some = [], []
+    is_forgotten = forgetting.forgotten_in(record)
     for position, versions in enumerate(_same_rows(copies)):
         entry = _one_version(versions, record, merged.folder)
         lacking = [copy.folder for copy in copies if all(copy is not own for own, _ in versions)]
         if dropped := [folder for folder in lacking if (entry.key, entry.pane) in left[folder]]:
             entry = _in_dispute(entry, f"{dropped[0].name} has taken this row out of its input")
-        in_some += [entry.id] if lacking else []
+        in_some += [entry.id] if lacking and not is_forgotten(entry) else []
         renamed += [entry.id] if len({each.id for _, each in versions}) > 1 else []
         taken[entry.id.casefold()] += 1
         if (count := taken[entry.id.casefold()]) > 1:
@@ -131,11 +134,10 @@ def _same_rows(copies: Sequence[_Copy]) -> list[list[_Version]]:
 
 
 def _one_version(versions: Sequence[_Version], record: Record, folder: Path) -> Entry:
-    """The first, with the tracings that were made at the reviewers' scale, and a path at which its file lies."""
+    """The first, with the tracings that were made at the scale now in force, and a path at which its file lies."""
     (first_copy, entry), *others = versions
-    if spacing := scale_set(record.decisions(entry), entry):
-        rescaled = (each for copy, each in versions if scale_set(copy.record.decisions(each), each) and each.prediction)
-        entry = replace(entry, prediction=next(rescaled, entry).prediction)
+    spacing = scale_set(record.decisions(entry), entry)
+    entry = replace(entry, prediction=_prediction_at_its_scale(versions, record))
     files = [each.file(home) for copy, each in versions if each.path for home in (copy.folder, folder)]
     if files:
         entry = replace(entry, path=path_from(folder.resolve(), next(filter(Path.is_file, files), files[0])))
@@ -154,6 +156,21 @@ def _one_version(versions: Sequence[_Version], record: Record, folder: Path) -> 
     return entry
 
 
+def _prediction_at_its_scale(versions: Sequence[_Version], record: Record) -> str:
+    """A model's lines depend on the scale that it was told, so those of the nearest one serve."""
+    entry = versions[0][1]
+    if not (spacing := _scale_in(record, entry)):
+        return entry.prediction
+    if record.has_tracings(key := entry.cache_key(spacing, record.read(Settings))):
+        return key
+    traced = [(own.y_mm, each) for copy, each in versions if each.prediction and (own := _scale_in(copy.record, each))]
+    return min(traced, key=lambda pair: abs(pair[0] - spacing.y_mm), default=(0, entry))[1].prediction
+
+
+def _scale_in(record: Record, entry: Entry) -> Spacing | None:
+    return scale_set(record.decisions(entry), entry) or (entry.calibration.spacing if entry.calibration else None)
+
+
 def _have_one_scale(a: Entry, b: Entry) -> bool:
     if not (a.calibration and b.calibration):
         return a.calibration == b.calibration
@@ -168,13 +185,23 @@ def _leave_out_the_forgotten(record: Record) -> list[str]:
     plan = forgetting.plan_for_the_forgotten(record)
     if not plan.entries and not plan.scans:
         return []
+    forgotten = record.forgotten()
+    of_others = {
+        e.id for e in plan.entries if e.participant.patient and label_digest(e.participant.patient) not in forgotten
+    }
     record.erase((), plan.entries, plan.scans, plan.decisions)
     record.commit()
     record.compact()
-    return [
+    notes = [
         f"{len(plan.listed)} scans are left out, as their participant was forgotten in one copy. "
         "The other copies still hold them; use `cimtnet forget` there too."
     ]
+    if disputed := sorted(of_others.intersection(plan.listed)):
+        notes.append(
+            f"Of those, another copy lists {', '.join(disputed)} for someone else. If that is right, merge copies "
+            "from before the `forget`, and forget in the merged folder."
+        )
+    return notes
 
 
 def _borrow_pictures(copies: Sequence[_Copy], merged: ResultsFolder) -> list[str]:

@@ -44,6 +44,7 @@ class Share:
     plaque_mm: float | None
     reader: str
     why_not: str
+    recheck: str
 
 
 @dataclass
@@ -91,6 +92,8 @@ class Visit:
                 yield f"{share.id}: {share.why_not or f'side {side!r} is not left or right'}"
             elif side and not share.who.has_side:
                 yield f"{share.id}: side {side!r} is not left or right, and it counts as one side"
+            elif share.recheck:
+                yield f"{share.id} counts, and needs another look: {share.recheck.replace(';', ',')}"
 
 
 class Participants:
@@ -107,7 +110,17 @@ class Participants:
         who = entry.participant
         why_not = self._unclear_whose(entry, scan) or self._why_not(entry, scan)
         plaque_mm = scan.plaque_max_mm if scan.trusted and not self._is_of_unknown_visit(who) else None
-        share = Share(scan.id, who, scan.cimt_mm, scan.segment_max_mm, scan.lumen_mm, plaque_mm, scan.reader, why_not)
+        share = Share(
+            scan.id,
+            who,
+            scan.cimt_mm,
+            scan.segment_max_mm,
+            scan.lumen_mm,
+            plaque_mm,
+            scan.reader,
+            why_not,
+            scan.recheck,
+        )
         key = (who.patient, who.visit) if who.patient else ("", "")
         self.visits.setdefault(key, Visit(patient, visit if who.patient else "")).shares.append(share)
 

@@ -64,7 +64,7 @@ def test_all_work_is_joined_and_disagreements_count_for_nobody(home, capsys):
     assert rows["P4/e"]["mm_per_px_y"] == "0.1005"
     assert {row["id"]: row["why"] for row in table(home / "both" / "recheck.csv")} == {
         "P2/c": "Ann accepted it, but Bob rejected it (shadow)",
-        "P3/d": "Ann set its scale to 0.09 mm per pixel, but Bob set its scale to 0.11 mm per pixel",
+        "P3/d": "Ann set its scale to 0.09 mm per pixel, but Bob set its scale to 0.11 mm per pixel; set its scale anew",
     }
     assert [row["scans_used"] for row in table(home / "both" / "participants.csv")] == ["2", "0", "0", "1"]
     assert "2 need another look" in capsys.readouterr().out
@@ -162,3 +162,43 @@ def test_the_last_participant_can_be_forgotten(home):
     assert cimtnet("forget", "results=ann", "patient=[Quixote,P2,P3]", "id=P4/e", "yes=true") == 0
     assert table(home / "ann" / "measurements.csv") == []
     assert measure(home / "m.csv", home / "ann") == (0, [])
+
+
+@pytest.mark.parametrize("order", ["ann,bob", "bob,ann"])
+def test_lines_that_were_traced_at_a_scale_since_taken_back_are_not_merged(home, order):
+    right = rows_by_id(home / "ann")["P3/d"]["cimt_mean_mm"]
+    with reviewing(home / "ann") as ann:
+        ann.set_scale("P3/d", 0.133)
+    shutil.rmtree("bob")
+    shutil.copytree("ann", "bob")
+    with reviewing(home / "bob", "Bob") as bob:
+        bob.set_scale("P3/d", None)
+    cimtnet("merge", f"results=[{order}]", "out=both")
+    assert rows_by_id(home / "both")["P3/d"]["cimt_mean_mm"] == right
+
+
+def test_forgetting_a_code_that_was_replaced_says_where_the_scans_are(home, capsys):
+    recoded = [row.replace(",Quixote,L", ",S1,L") for row in ROWS]
+    measure(write_manifest(home / "m.csv", HEADER, *recoded), home / "ann")
+    assert cimtnet("forget", "results=ann", "patient=Quixote", "yes=true") == 1
+    assert "now listed under another code: Quixote/a (S1)" in "".join(capsys.readouterr())
+
+
+def test_another_convention_moves_a_placed_segments_lines_and_asks_about_corrected_ones(home):
+    with reviewing(home / "ann") as ann:
+        lines = ann.view("P2/c")["frame"]["lines"]
+        ann.do("P2/c", kind="segment", x=lines["left"])
+        lines = ann.view("P3/d")["frame"]["lines"]
+        ann.do("P3/d", kind="drag", line="ma", to=(lines["left"], lines["ma"][0] + 1), reach_mm=1, snap=False)
+    before = rows_by_id(home / "ann")
+    measure(home / "m.csv", home / "ann", "reader=cyprus", "overwrite=true")
+    after = rows_by_id(home / "ann")
+    assert (after["P2/c"]["reader"], after["P2/c"]["segment_left_mm"]) == ("cyprus", before["P2/c"]["segment_left_mm"])
+    assert after["P3/d"]["cimt_mean_mm"] == before["P3/d"]["cimt_mean_mm"]
+    assert "corrected lines of the convention truth" in after["P3/d"]["recheck"]
+    assert any("P3/d counts, and needs another look" in row["note"] for row in table(home / "ann" / "participants.csv"))
+
+
+def test_the_scans_folder_in_place_of_the_manifest_does_not_drop_the_participants(home, capsys):
+    assert measure(home / "scans", home / "ann")[0] == 2
+    assert "has its participants from a manifest" in capsys.readouterr().err
