@@ -89,6 +89,10 @@ class LabelLimits:
     adventitia_over_blood: float = 1.35
     adventitia_over_deeper: float = 0.65
     sharper_mirrored: float = 1.8
+    # Of one author's labels: so many that fit better mirrored, or that are off the wall, put all in doubt.
+    fewest_together: int = 5
+    mirrored_share: float = 0.7
+    off_the_wall_share: float = 0.1
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,9 @@ _DATES_IN_EITHER_ORDER = ("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y")
 # These may as well be codes, such as centre-family-member, so they are only ever doubted.
 _DATES_WITHOUT_A_CENTURY = ("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%y", "%Y%m%d")
 _WORD_FOR_A_VISIT = re.compile(r"^(visit|v)[\W_]*(?=\d)")
+_SIDE_AT_THE_END = re.compile(r"[_ -](l|r|lt|rt|left|right)$")
+_TIME_OF_DAY = re.compile(r"(?<=\d)[ t]\d\d?:\d\d.*")
+_DAY_NUMBER, _SPREADSHEET_DAY_0 = re.compile(r"[345]\d{4}"), datetime.date(1899, 12, 30)
 _DIGEST_LENGTH = 24
 
 
@@ -73,6 +76,13 @@ def label_key(label: str) -> str:
     return key
 
 
+def loose_key(label: str) -> str:
+    """As `label_key`, and without leading zeros, accents and punctuation, which may or may not be meant."""
+    key = label_key(label)
+    unaccented = "".join(char for char in unicodedata.normalize("NFD", key) if not unicodedata.combining(char))
+    return " ".join(word.lstrip("0") or "0" for word in re.findall(r"\d+|[^\W\d_]+", unaccented)) or key
+
+
 def label_digest(key: str) -> str:
     """Stands for a label where it must be recognised and not shown."""
     return "#" + hashlib.sha256(key.encode(errors="replace")).hexdigest()[:_DIGEST_LENGTH]
@@ -102,22 +112,27 @@ def unclear_labels(rows: Iterable[tuple[Participant, str, str]]) -> Iterator[str
                 f"the patient {typed!r} is a long number that a spreadsheet has rounded, so several people may share "
                 "it; take the numbers from their source again, into a column that is formatted as text"
             )
-    for first, second in _look_alikes(patients, lambda key: key):
+    for first, second in _look_alikes(patients, lambda key: _SIDE_AT_THE_END.sub("", key)):
         yield f"{first!r} and {second!r} may be one patient or two; spell them alike, or give one another code"
     for patient, labels in visits.items():
-        for first, second in _look_alikes(labels, lambda key: _WORD_FOR_A_VISIT.sub("", key)):
+        for first, second in _look_alikes(labels, _telling_part_of_a_visit):
             yield f"{first!r} and {second!r} of {patients[patient]} may be one visit or two; spell all visits one way"
+
+
+def _telling_part_of_a_visit(key: str) -> str:
+    """Two times of one day may be one visit, and a spreadsheet may give a day as its number."""
+    if _DAY_NUMBER.fullmatch(key):
+        return (_SPREADSHEET_DAY_0 + datetime.timedelta(int(key))).isoformat()
+    return _TIME_OF_DAY.sub("", _WORD_FOR_A_VISIT.sub("", key))
 
 
 def _look_alikes(typed_by_key: Mapping[str, str], telling_part: Callable[[str], str]) -> Iterator[tuple[str, str]]:
     """Labels that differ in leading zeros, accents or punctuation alone, or of which one may be the other's date."""
     if len(typed_by_key) < 2:
         return
-    first_with: dict[tuple[str, ...], str] = {}
+    first_with: dict[str, str] = {}
     for key, typed in typed_by_key.items():
-        unaccented = "".join(char for char in unicodedata.normalize("NFD", key) if not unicodedata.combining(char))
-        words = tuple(word.lstrip("0") for word in re.findall(r"\d+|[^\W\d_]+", telling_part(unaccented)))
-        if (first := first_with.setdefault(words or (key,), typed)) != typed:
+        if (first := first_with.setdefault(loose_key(telling_part(key)), typed)) != typed:
             yield first, typed
         elif _MAY_BE_A_DATE.fullmatch(key) or (key.isdecimal() and len(key) == len("yyyymmdd")):
             for date in _dates(key, (*_DATES_IN_EITHER_ORDER, *_DATES_WITHOUT_A_CENTURY)) & typed_by_key.keys():

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cimtnet.core.errors import InputError
-from cimtnet.io.columns import cell_for, filled_cells
+from cimtnet.core.participant import label_key
+from cimtnet.io.columns import cell_for, column_key, filled_cells
 from cimtnet.io.tables import read_table
 from cimtnet.io.who_is_who import unclear_patients
 from cimtnet.labels.matching import match_names, original_name
@@ -25,9 +26,17 @@ def read_case_tables(paths: Iterable[Path], images: Sequence[str]) -> tuple[dict
             described |= _read_workbook(path)
         elif path.name.lower() in CASE_TABLES:
             rows, others = _read_cases(path, images)
+            _require_same_patients(path, described, rows)
             described |= {name: described.get(name, {}) | cells for name, cells in rows.items()}
             unused += others
     return described, unused
+
+
+def _require_same_patients(path: Path, earlier: dict[str, dict[str, str]], rows: dict[str, dict[str, str]]) -> None:
+    for name, cells in rows.items():
+        before, now = earlier.get(name, {}).get("patient"), cells.get("patient")
+        if before and now and label_key(before) != label_key(now):
+            raise InputError(f"{path} gives {name} to {now}, and the workbook beside it to {before}; keep one table")
 
 
 def _read_cases(path: Path, images: Sequence[str]) -> tuple[dict[str, dict[str, str]], list[str]]:
@@ -55,7 +64,7 @@ def _read_cases(path: Path, images: Sequence[str]) -> tuple[dict[str, dict[str, 
 
 
 def _cells(row: dict[str, str]) -> dict[str, str]:
-    cells = filled_cells({name: cell for name, cell in row.items() if name != "id"})
+    cells = filled_cells({name: cell for name, cell in row.items() if name != "id" and column_key(name) != "patient"})
     patient = cell_for("patient", row)
     return cells | {"patient": patient} if patient else cells
 

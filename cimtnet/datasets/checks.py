@@ -14,7 +14,9 @@ from cimtnet.core.scan import Scan, Spacing, pixels_digest
 from cimtnet.core.wall import Wall
 from cimtnet.datasets.recording import Recording
 from cimtnet.io.cache import remembered
-from cimtnet.labels.on_a_wall import lies_on_a_wall
+from cimtnet.labels.on_a_wall import are_mirrored, lies_on_a_wall
+
+_JUDGED_TOGETHER = 30
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ def check_recordings(
                 problems[recording.id] = str(error)
     if not trust_labels:
         problems |= _off_the_wall(usable, folders)
+        if problems:
+            _require_no_mirrored_source(usable)
     return [traced for traced in usable if traced.id not in problems], problems
 
 
@@ -103,8 +107,22 @@ def _check(
         if name in sources and (wall := sources[name].valid_wall(recording.name, tuple(shape), calibration.spacing))
     }
     if not walls:
-        raise InputError(f"{sources[reference].path} has no tracing of it; trace it")
+        others = [name for name, source in sources.items() if source.has(recording.name)]
+        remedy = f", or add data.readers=[{','.join(others)}] to learn from those too" if others else ""
+        raise InputError(f"{sources[reference].path} has no tracing of it; trace it{remedy}")
     return TracedScan(recording, calibration, digest, walls.pop(reference, None), walls)
+
+
+def _require_no_mirrored_source(cases: Sequence[TracedScan]) -> None:
+    """A level wall mostly fits its mirror image too, so only many labels together show that a tool turned them all."""
+    for data_set in {traced.recording.data_set for traced in cases}:
+        own = [(t, t.reference) for t in cases if t.reference and t.recording.data_set is data_set]
+        sample = own[:: max(len(own) // _JUDGED_TOGETHER, 1)] if data_set and data_set.has_label_files else []
+        if are_mirrored([(Scan(t.recording.pixels(), t.spacing), wall) for t, wall in sample]):
+            raise InputError(
+                f"{data_set and data_set.folder}: most tracings fit their images better when mirrored left to right; "
+                "export them the other way round, or add data.trust_labels=true"
+            )
 
 
 def _off_the_wall(cases: Sequence[TracedScan], folders: Sequence[str]) -> Iterator[tuple[str, str]]:

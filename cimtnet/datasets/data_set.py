@@ -23,6 +23,7 @@ _MARKS = frozenset(("cf", "masks", "annotations", *_PROFILES, *_ANNOTATION_FILES
 # The folders of a data set that hold no scans.
 LABEL_FOLDERS = frozenset(("cf", "masks", "annotations", "folds", "lima-profiles-interpolated", *_PROFILES))
 _USUAL_SUBSETS = re.compile(r"(default|train|training|val|valid|validation|test)\d*", re.IGNORECASE)
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xls", ".xlsx", ".ods")
 TECHNICAL_SET = "technical"  # of CUBS, in which each image is a patient of its own
 _TECHNICAL_CENTRES = ("Munich", "Pisa", "Porto", "Torino", "Toronto")
 _LAST_CYPRUS_PATIENT = 694
@@ -68,7 +69,7 @@ class DataSet:
         """The tracings, by their author's name."""
         paths = {folder.name: [folder] for folder in self._subfolders(*_PROFILES)}
         if masks := self.parts.get("masks"):
-            readers = [folder for folder in self._subfolders("masks") if not (self.images / folder.name).is_dir()]
+            readers = [folder for folder in self._subfolders("masks") if not self._is_a_subset(folder.name)]
             paths |= {folder.name: [folder] for folder in readers or [masks]}
         paths |= self._annotation_files()
         scans = {name: [name] for name in self.names}
@@ -103,10 +104,25 @@ class DataSet:
         remarks = [remark for author in authors if author in self.sources for remark in self.sources[author].remarks()]
         if unused := self._tables[1]:
             remarks.append(f"{len(unused)} rows of the table in {self.folder} fit no image, such as {unused[0]}.")
+        remarks += self._remarks_on_missing_patients()
         masks = self.parts.get("masks")
         if masks and "masks" not in self.sources and (loose := [p for p in masks.glob("[!.]*") if p.is_file()]):
             remarks.append(f"{len(loose)} files such as {loose[0]} lie beside readers' folders, and are not used.")
         return remarks
+
+    def _remarks_on_missing_patients(self) -> list[str]:
+        """A table that was meant to name them must not be passed over in silence."""
+        if self.listed or any("patient" in self.stated(name) for name in self.names):
+            return []
+        if columns := sorted({column for cells in self.described.values() for column in cells}):
+            return [f"The table in {self.folder} has no column patient, but {', '.join(columns)}."]
+        beside = (
+            path for folder in (self.folder, self.images, self.folder.parent) for path in sorted(folder.glob("*"))
+        )
+        tables = [str(path) for path in beside if path.suffix.lower() in _TABLE_SUFFIXES]
+        return (
+            [f"{', '.join(tables[:3])}: not read; a data set's table is {self.folder / 'cases.csv'}."] if tables else []
+        )
 
     @cached_property
     def _tables(self) -> tuple[dict[str, dict[str, str]], list[str]]:
@@ -118,7 +134,7 @@ class DataSet:
         files = [self.parts[name] for name in _ANNOTATION_FILES if name in self.parts]
         files += sorted(self.parts["annotations"].glob("[!.]*")) if "annotations" in self.parts else []
         files = [file for file in files if file.suffix.lower() in ANNOTATION_SUFFIXES]
-        subsets = [file for file in files if self._is_a_subset(subset_of(file))]
+        subsets = [file for file in files if self._is_a_subset(subset_of(file) or file.stem)]
         if len(subsets) < 2:
             return {file.stem: [file] for file in files}
         return {file.stem: [file] for file in files if file not in subsets} | {"annotations": subsets}

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from cimtnet.core.errors import InputError
+from cimtnet.core.participant import loose_key
 from cimtnet.datasets.checks import TracedScan
 from cimtnet.datasets.data_set import TECHNICAL_SET
 from cimtnet.io.fold_lists import read_fold_lists
@@ -96,7 +97,7 @@ def _patients(cases: Sequence[TracedScan]) -> list[_Patient]:
     same = DisjointSet(by_id)
     first_with: dict[tuple[str, str], str] = {}
     for name, traced in by_id.items():
-        for trait in (("patient", traced.recording.patient_or_guess), ("pixels", traced.digest)):
+        for trait in (*(("patient", key) for key in traced.recording.possible_patients), ("pixels", traced.digest)):
             same.merge(name, first_with.setdefault(trait, name))
     groups = defaultdict(list)
     for name, traced in by_id.items():
@@ -105,7 +106,7 @@ def _patients(cases: Sequence[TracedScan]) -> list[_Patient]:
 
 
 def _centre(patient: _Patient) -> str:
-    return patient[0].recording.attributes["center"]
+    return loose_key(patient[0].recording.attributes["center"])
 
 
 def _by_centre(patients: list[_Patient], rng: np.random.Generator) -> list[_Patient]:

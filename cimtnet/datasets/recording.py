@@ -9,7 +9,7 @@ import numpy as np
 from cimtnet.calibration.sources import MANIFEST, Calibration, calibrate
 from cimtnet.core.errors import InputError
 from cimtnet.core.header import Header
-from cimtnet.core.participant import Participant, label_key
+from cimtnet.core.participant import Participant, loose_key
 from cimtnet.core.scan import Region, Scan, Spacing
 from cimtnet.datasets.data_set import DataSet
 from cimtnet.datasets.panes import Pane, find_panes
@@ -54,9 +54,10 @@ class Recording:
         return self.participant.patient
 
     @property
-    def patient_or_guess(self) -> str:
-        """In a data set, what keeps relatives in one fold."""
-        return self.patient or label_key(self.attributes["patient"])
+    def possible_patients(self) -> set[str]:
+        """In a data set, what keeps relatives in one fold. Where in doubt, it joins them."""
+        in_the_table = self.data_set.stated(self.name).get("patient") if self.data_set else None
+        return {loose_key(name) for name in (self.attributes["patient"], in_the_table) if name}
 
     def open(self) -> ImageFile:
         if self.fault:

@@ -10,6 +10,7 @@ from cimtnet.imaging.straighten import smooth
 
 _SECOND_WALL_SHARE = 0.25
 _STAIR_SIGMA_PX = 2.0
+_BRIDGED_GAP_MM = 1.0  # a slip of the brush
 _END_MM, _TAPERED = 5.0, 0.8
 
 
@@ -24,7 +25,10 @@ def mask_of(wall: Wall, shape: tuple[int, ...]) -> np.ndarray:
 
 def wall_of_mask(mask: np.ndarray, spacing: Spacing) -> Wall | None:
     """The upper and lower edge of the largest area above 0, without their stairs. None for an empty mask."""
-    count, labels, boxes, _ = cv2.connectedComponentsWithStats((mask > 0).view(np.uint8))
+    gap = np.ones((1, 2 * round(_BRIDGED_GAP_MM / spacing.x_mm / 2) + 1), np.uint8)
+    marked = (mask > 0).view(np.uint8)
+    bridged = np.where(marked.any(axis=0), marked, cv2.morphologyEx(marked, cv2.MORPH_CLOSE, gap))
+    count, labels, boxes, _ = cv2.connectedComponentsWithStats(bridged)
     if count < 2:
         return None
     largest, *others = 1 + np.argsort(-boxes[1:, cv2.CC_STAT_AREA])

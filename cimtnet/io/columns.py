@@ -8,6 +8,8 @@ from cimtnet.core.participant import Participant
 
 # How R, pandas and spreadsheets write an empty cell.
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null")
+# What people type for a patient whom they cannot name, or as a ditto mark.
+_NOBODY = re.compile(r"[\W_]*(unknown|none|missing|ditto)?[\W_]*", re.IGNORECASE)
 _SPELLINGS = {
     "centre": "center",
     **dict.fromkeys(("systolic", "systolic_bp", "systolic_mmhg", "sbp_mmhg"), "sbp"),
@@ -46,7 +48,9 @@ def columns_for(meaning: str, names: tuple[str, ...]) -> list[str]:
 def cell_for(meaning: str, row: Mapping[str, str]) -> str:
     """The row's "patient", "side" or "visit", as typed."""
     names = columns_for(meaning, tuple(row))
-    return row[names[0]] if names and row[names[0]].lower() not in MISSING else ""
+    cell = row[names[0]] if names else ""
+    is_nobody = meaning == "patient" and _NOBODY.fullmatch(cell)
+    return "" if cell.lower() in MISSING or is_nobody else cell
 
 
 def participant_of(row: Mapping[str, str]) -> Participant:

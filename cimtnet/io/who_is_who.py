@@ -4,14 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from cimtnet.core.participant import label_key, unclear_labels
-from cimtnet.io.columns import MISSING, cell_for, column_key, columns_for, participant_of
+from cimtnet.core.participant import label_key, loose_key, unclear_labels
+from cimtnet.io.columns import MISSING, cell_for, column_key, columns_for, filled_cells, participant_of
 
 Row = Mapping[str, str]
 _MAY_TELL_VISITS_APART = re.compile(
     r"visit|time_?point|session|follow_?up|baseline|occasion|date($|_)"
-    r"|(^|_)(exam|examination|event|wave|phase|period|round|year|month|week|day|fu|tp)(s|\d+)?($|_)"
+    r"|(^|_)(exam|examination|event|wave|phase|period|round|year|month|week|day|time|stage|fu|tp)(s|\d+)?($|_)"
 )
+_CLOCK = re.compile(r"[ t]?\d\d?:\d\d.*")
 
 
 def unclear_patients(rows: Sequence[Row]) -> Iterator[str]:
@@ -26,6 +27,21 @@ def unclear_participants(rows: Sequence[Row]) -> Iterator[str]:
         yield from _rival_columns(rows, meaning)
     yield from unclear_labels((participant_of(row), cell_for("patient", row), cell_for("visit", row)) for row in rows)
     yield from _unnamed_visits(rows)
+    yield from _codes_in_two_centres(rows)
+
+
+def _codes_in_two_centres(rows: Sequence[Row]) -> Iterator[str]:
+    """Each centre may number its own patients from 1."""
+    first_centre: dict[tuple[str, str], str] = {}
+    for row in rows:
+        who, centre = participant_of(row), filled_cells(row).get("center")
+        if who.patient and centre:
+            first = first_centre.setdefault((who.patient, who.visit), centre)
+            if loose_key(first) != loose_key(centre):
+                yield (
+                    f"the patient {cell_for('patient', row)!r} has scans from {first} and from {centre}, and may be "
+                    "two people; put the centre into each patient's code"
+                )
 
 
 def _rival_columns(rows: Sequence[Row], meaning: str) -> Iterator[str]:
@@ -35,13 +51,12 @@ def _rival_columns(rows: Sequence[Row], meaning: str) -> Iterator[str]:
 
 def _unnamed_visits(rows: Sequence[Row]) -> Iterator[str]:
     """Baseline and follow-up must not be averaged because their column has a name that we do not know."""
-    if not rows or any(cell_for("visit", row) for row in rows):
-        return
-    for name in (name for name in rows[0] if _MAY_TELL_VISITS_APART.search(column_key(name))):
+    rows = [row for row in rows if not cell_for("visit", row)]
+    for name in (name for name in (rows[0] if rows else ()) if _MAY_TELL_VISITS_APART.search(column_key(name))):
         by_patient = defaultdict(set)
         for row in rows:
             if (patient := label_key(cell_for("patient", row))) and row.get(name, "").lower() not in MISSING:
-                by_patient[patient].add(label_key(row[name]))
+                by_patient[patient].add(_CLOCK.sub("", label_key(row[name])))
         if any(len(values) > 1 for values in by_patient.values()):
             yield (
                 f"the column {name!r} differs between one patient's scans, which would be averaged; name it visit "

@@ -1,6 +1,5 @@
 """One frame's label, of each kind: a pair of contour files, a mask, or an entry of an annotation file."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,15 +14,9 @@ from cimtnet.core.wall import Contour, Wall
 from cimtnet.imaging.outlines import wall_of_mask, wall_of_polygon
 from cimtnet.io.profiles import read_contour
 from cimtnet.labels.annotation_files import AnnotatedImage, Shape
-from cimtnet.labels.mask_files import read_wall_area, require_same_size
+from cimtnet.labels.mask_files import means, read_wall_area, require_same_size
 
 ImageShape = tuple[int, ...]
-_MEANINGS = {
-    "li": re.compile(r"\b(li|lumen intima)\b"),
-    "ma": re.compile(r"\b(ma|media adventitia)\b"),
-    "wall": re.compile(r"\b(imc|imt|cimt|intima media|wall)\b"),
-    "other": re.compile(r"\b(near|lumen(?! intima)|plaque|vein|roi)\b"),
-}
 _SHAPES_LISTED = 5
 
 
@@ -90,7 +83,7 @@ def naming(label: Label) -> Iterator[None]:
 
 
 def _labelled(meaning: str, shapes: Sequence[Shape]) -> list[Shape]:
-    return [shape for shape in shapes if _MEANINGS[meaning].search(re.sub(r"[\W_]+", " ", shape.label.casefold()))]
+    return [shape for shape in shapes if means(shape.label, meaning)]
 
 
 def _of_the_wall(shapes: Sequence[Shape], wall_class: Sequence[str]) -> list[Shape]:

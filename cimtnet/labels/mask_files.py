@@ -26,6 +26,12 @@ _LEAST_CORE_PX, _LEAST_CORE_SHARE = 12, 0.01
 _BLACK_IS_BACKGROUND_SHARE = 0.1
 _MOST_CLASSES = 8
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
+_MEANINGS = {
+    "li": re.compile(r"\b(li|lumen intima)\b"),
+    "ma": re.compile(r"\b(ma|media adventitia)\b"),
+    "wall": re.compile(r"\b(imc|imt|cimt|intima media|wall)\b"),
+    "other": re.compile(r"\b(near|lumen(?! intima)|(?<!media )adventitia|plaque|vein|roi)\b"),
+}
 
 Colour = tuple[float, ...]
 
@@ -36,6 +42,11 @@ class Mask:
 
     values: np.ndarray
     names: dict[Colour, str] = field(default_factory=dict)
+
+
+def means(name: str, meaning: str) -> bool:
+    """Whether a class of that name is "li", "ma", the "wall", or something "other" than the far wall."""
+    return bool(_MEANINGS[meaning].search(re.sub(r"[\W_]+", " ", name.casefold())))
 
 
 def mask_stem(name: str) -> str | None:
@@ -54,14 +65,17 @@ def read_wall_area(path: Path, shape: tuple[int, ...], spacing: Spacing, wall_cl
         return np.zeros(shape, bool)
     wanted = {name.casefold().removeprefix("#") for name in wall_class}
     chosen = [area for names, area in areas.items() if wanted & {name.casefold().removeprefix("#") for name in names}]
-    if chosen or (len(areas) == 1 and not wanted):
+    if len(chosen) > len(wanted):
+        raise InputError(f"several of its layers have the class {' or '.join(wall_class)}; give the segment's name")
+    is_named_otherwise = any(means(name, "other") for names in areas for name in names)
+    if chosen or (len(areas) == 1 and not wanted and not is_named_otherwise):
         return np.logical_or.reduce(chosen or list(areas.values()))
     listed = ", ".join(_describe(names, area, spacing) for names, area in areas.items())
     if wanted:
         raise InputError(f"it has no class {' or '.join(wall_class)}, but {listed}; mark the wall, or name its class")
+    what = "several classes" if len(areas) > 1 else "another class than the wall"
     raise InputError(
-        f"it holds several classes: {listed}; name the far wall's with wall_class= (data.wall_class= to train or "
-        "report)"
+        f"it holds {what}: {listed}; name the far wall's with wall_class= (data.wall_class= to train or report)"
     )
 
 

@@ -1,5 +1,7 @@
 """Whether a label lies on a far wall, judged by the echoes alone, so that no model's opinion can overrule a person."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from cimtnet.core.limits import LIMITS
@@ -31,16 +33,23 @@ def lies_on_a_wall(scan: Scan, wall: Wall) -> bool:
     )
 
 
+def are_mirrored(labelled: Sequence[tuple[Scan, Wall]]) -> bool:
+    """Whether one author's labels, taken together, are turned left to right."""
+    walls = [(scan, wall.on(wall.columns).ma) for scan, wall in labelled]
+    turned = sum(_sharpness(scan, scan.width - 1 - ma.x, ma.y) > _sharpness(scan, ma.x, ma.y) for scan, ma in walls)
+    return len(walls) >= LIMITS.label.fewest_together and turned > LIMITS.label.mirrored_share * len(walls)
+
+
 def _fits_better_mirrored(scan: Scan, x: np.ndarray, li: np.ndarray, ma: np.ndarray) -> bool:
     """Tools disagree about which way the axes run. A mirrored wall may still cross the true one."""
     mirrored_x, mirrored_ma = scan.width - 1 - x, scan.height - 1 - li
+    rivals = (_sharpness(scan, *line) for line in ((mirrored_x, ma), (x, mirrored_ma), (mirrored_x, mirrored_ma)))
+    return max(rivals) > LIMITS.label.sharper_mirrored * _sharpness(scan, x, ma) + _NOISE_GREY
 
-    def sharpness(x: np.ndarray, ma: np.ndarray) -> float:
-        profile = _profile(scan, x, ma, _ACROSS_MA_MM)
-        return float((profile[3:] - profile[:-3]).max())
 
-    rivals = sharpness(mirrored_x, ma), sharpness(x, mirrored_ma), sharpness(mirrored_x, mirrored_ma)
-    return max(rivals) > LIMITS.label.sharper_mirrored * sharpness(x, ma) + _NOISE_GREY
+def _sharpness(scan: Scan, x: np.ndarray, ma: np.ndarray) -> float:
+    profile = _profile(scan, x, ma, _ACROSS_MA_MM)
+    return float((profile[3:] - profile[:-3]).max())
 
 
 def _profile(scan: Scan, x: np.ndarray, depth_px: np.ndarray, offsets_mm: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from cimtnet.labels.matching import match_names, name_key
 _CONTOUR_FILE = re.compile(r"(.+)-(li|ma)\.txt", re.IGNORECASE)
 _PANE_AND_FRAME = re.compile(r"(.+?)(?:#(\d+))?(?:@(\d{4,}))?", re.DOTALL)
 _ANALYSTS_RECTANGLE = "_rect.txt"  # CUBS keeps these beside its contours
-_NAMES_SHOWN = 3
+_NAMES_SHOWN = 20
 
 
 class Part(NamedTuple):
@@ -151,7 +151,7 @@ class LabelFiles(TracingSource):
             elif path.suffix.lower() in ANNOTATION_SUFFIXES:
                 labels += self._annotations(below, path)
             elif not below.lower().endswith(_ANALYSTS_RECTANGLE):
-                self._strays.append(str(path))
+                self._strays.append(f"{path} (no kind of label that is read)")
         return labels + [(name, ContourFiles(pair.get("li"), pair.get("ma"))) for name, pair in contours.items()]
 
     def _files(self) -> Iterator[tuple[str, Path]]:

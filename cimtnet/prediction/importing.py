@@ -11,6 +11,7 @@ import numpy as np
 
 from cimtnet.core.errors import CimtError, InputError
 from cimtnet.core.flags import OFF_THE_WALL
+from cimtnet.core.limits import LIMITS
 from cimtnet.core.prediction import IMPORTED, Prediction
 from cimtnet.core.scan import Scan, Spacing
 from cimtnet.core.tracing import Author, Tracing
@@ -49,6 +50,11 @@ class LabelFates:
 
     def tell(self, summary: Summary, source: LabelFiles) -> None:
         summary.problems += remark_on_unused(source.unused(self.used))
+        if len(self.off_the_wall) > max(LIMITS.label.off_the_wall_share * len(self.used), 1):
+            summary.problems.append(
+                f"{len(self.off_the_wall)} of {len(self.used)} labels do not lie on a wall, so the others may be "
+                "mirrored or misplaced too, and only happen to fit. Look at their overlays."
+            )
         summary.notes += source.remark_on_loose_matches()
         notes = {
             "labels are empty": self.empty,

@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cimtnet import CimtError, InputError, Spacing, Wall, load, measure_wall, read_scan
+from cimtnet import CimtError, InputError, Scan, Spacing, Wall, load, measure_wall, read_scan
 from cimtnet.datasets.checks import check_recordings
 from cimtnet.datasets.loader import find_traced_recordings
 from cimtnet.imaging.outlines import mask_of, wall_of_mask, wall_of_polygon
+from cimtnet.labels.on_a_wall import are_mirrored
 from cimtnet.labels.source import LabelFiles
 from cimtnet.runs.run import Run
 from tests.support import cimtnet, dicom, measure, move_contour, picture, save, table, train
@@ -162,3 +163,16 @@ def test_each_reader_gets_an_offset(own_phantoms, tmp_path):
     assert thick.cimt_mean_mm - own.cimt_mean_mm == pytest.approx(0.14, abs=0.03)
     with pytest.raises(InputError, match="choose from GT-Phantom"):
         load(tmp_path / "run", reader="Thin")
+
+
+def test_a_slip_of_the_brush_does_not_halve_a_mask():
+    mask = mask_of(Wall.from_depths(np.array([40.0, 360]), np.array([100.0, 130]), np.array([112.0, 142])), SHAPE)
+    mask[:, 200:202] = 0
+    assert len(wall_of_mask(mask, SPACING).columns) > 300
+
+
+def test_labels_that_are_all_mirrored_are_known_together(real_data):
+    scans, _ = check_recordings(find_traced_recordings([real_data / "cyprus"]), None)
+    labelled = [(traced.scan(), traced.reference) for traced in scans[::3]]
+    mirrored = [(Scan(scan.pixels[:, ::-1], scan.spacing), wall) for scan, wall in labelled]
+    assert (are_mirrored(labelled), are_mirrored(mirrored)) == (False, True)

@@ -9,6 +9,8 @@ from cimtnet.datasets.checks import check_recordings
 from cimtnet.datasets.folds import describe_patients, split
 from cimtnet.datasets.loader import find_traced_recordings
 from cimtnet.datasets.patients import guess_patient
+from cimtnet.io.columns import participant_of
+from cimtnet.io.who_is_who import unclear_participants
 from tests.support import write_manifest
 
 IMAGES = 14
@@ -86,3 +88,43 @@ def test_a_table_that_could_let_a_patient_leak_is_refused(renamed, row, words):
     write_manifest(folder / "cases.csv", "id,patient", *map(row, range(IMAGES)))
     with pytest.raises(InputError, match=words):
         split(checked(folder), "folds", 0, 0)
+
+
+@pytest.mark.parametrize(
+    "name", [lambda n: f"P{'0' * (n % 2)}{n // 2}_{'LR'[n % 2]}", lambda n: f"P{n // 2}_v{n % 2}_L"]
+)
+def test_leading_zeros_and_visits_in_names_do_not_part_relatives(renamed, name):
+    assert pairs_stay_together(renamed(name), name)
+
+
+def test_a_centre_is_one_however_it_is_spelt(renamed):
+    folder = renamed(lambda n: f"s{n}")
+    centres = ["Nicosia", "nicosia.", "M\u00e1laga", "Ma\u0301laga"]
+    write_manifest(folder / "cases.csv", "id,center", *(f"s{n},{centres[n % 4]}" for n in range(IMAGES)))
+    assert len(split(checked(folder), "centers", 0, 0)[0]) == 2
+
+
+def test_a_table_under_another_name_is_named(renamed):
+    folder = renamed(lambda n: f"s{n}")
+    write_manifest(folder / "metadata.csv", "id,patient", "s0,A")
+    assert "metadata.csv: not read" in " ".join(find_traced_recordings([folder])[0].data_set.remarks([]))
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("patient,centre", "1,Oslo", "1,Rome"),
+        ("patient,time", "1,pre", "1,post"),
+        ("patient,side", "P1_L,L", "P1_R,R"),
+        ("patient,visit", "1,2024-01-13 09:15", "1,2024-01-13 09:22"),
+        ("patient,visit", "1,2024-01-13", "1,45304"),
+    ],
+)
+def test_rows_that_may_or_may_not_belong_together_are_doubted(header, first, second):
+    rows = [dict(zip(header.split(","), row.split(","), strict=True)) for row in (first, second)]
+    assert next(unclear_participants(rows), None)
+
+
+@pytest.mark.parametrize("cell", ["unknown", "-", "?", '"', "None"])
+def test_a_placeholder_is_no_patient(cell):
+    assert not participant_of({"patient": cell}).patient

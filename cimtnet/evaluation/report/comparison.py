@@ -131,7 +131,7 @@ def _score_image(
             rows.append(about | _against(walls.get(name), walls[truth], spacing) | {"against": "truth"})
 
     image: dict[str, Any] = {"morphology": morphology(walls[source], spacing), **recording.attributes}
-    image |= {"patient_key": recording.patient_or_guess, "is_on_a_wall": lies_on_a_wall(scan, walls[source])}
+    image |= {"patient_key": min(recording.possible_patients), "is_on_a_wall": lies_on_a_wall(scan, walls[source])}
     image |= {"id": recording.id, "reference": source, "reference_cimt_um": own[source]["polyline"]}
     image |= {"simulated": bool(truth) or recording.attributes.get("simulated", "").lower() in ("yes", "true", "1")}
     return image | {"wall_to_lumen_db": wall_to_lumen_db(scan, walls[source]), "has_global_support": shared}, rows
