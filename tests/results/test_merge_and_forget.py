@@ -64,7 +64,8 @@ def test_all_work_is_joined_and_disagreements_count_for_nobody(home, capsys):
     assert rows["P4/e"]["mm_per_px_y"] == "0.1005"
     assert {row["id"]: row["why"] for row in table(home / "both" / "recheck.csv")} == {
         "P2/c": "Ann accepted it, but Bob rejected it (shadow)",
-        "P3/d": "Ann set its scale to 0.09 mm per pixel, but Bob set its scale to 0.11 mm per pixel; set its scale anew",
+        "P3/d": "Ann set its scale to 0.09 mm per pixel, but Bob set its scale to 0.11 mm per pixel; "
+        "set its scale anew",
     }
     assert [row["scans_used"] for row in table(home / "both" / "participants.csv")] == ["2", "0", "0", "1"]
     assert "2 need another look" in capsys.readouterr().out
