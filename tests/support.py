@@ -45,7 +45,7 @@ def table(path):
 
 def plain_phantom(seed=0, **settings):
     plain = {"morphology": "straight", "thickness_mm": 0.8, "mm_per_px": 0.06, "plaque": False, "vein": False}
-    return simulate(seed, **plain | {"bulb": False, "even": False} | settings)
+    return simulate(seed, **plain | {"bulb": False, "leaves_the_plane": False, "even": False} | settings)
 
 
 PIXELS = plain_phantom(seed=2).scan.pixels

@@ -11,12 +11,13 @@ FINDINGS = frozenset((PLAQUE, NO_SEGMENT))
 COARSE = "pixels too coarse"
 TOO_THIN = "too thin to be a wall"
 DOUBTFUL_SCALE = "doubtful scale"
+DRAWN_LINES = "lines are drawn on the wall"
+MAY_HAVE_PLAQUE = "may have plaque"
 OF_THE_SCALE = frozenset((COARSE, TOO_THIN, DOUBTFUL_SCALE))
 
 # From ribbon, as a method or as the judge of another's view.
 UNCERTAIN = "uncertain"
 LOW_CONFIDENCE = "low confidence"
-MAY_HAVE_PLAQUE = "may have plaque"
 MAY_BE_UPSIDE_DOWN = "may be upside down"
 MAY_BE_ANOTHER_WALL = "may be another wall"
 

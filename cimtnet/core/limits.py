@@ -29,6 +29,9 @@ class WallLimits:
     # Colour flow may come this close to LI over this share of the wall.
     flow_clearance_mm: float = 0.5
     flow_share: float = 0.05
+    # A burnt-in line this close to the wall, for this long, may have been traced in its place.
+    drawn_clearance_mm: float = 0.7
+    drawn_length_mm: float = 2.5
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,15 @@ class PlaqueLimits:
     # On a wall thinner than 0.6 mm, 50% is less than a probe resolves.
     least_rise_mm: float = 0.3
     narrowest_mm: float = 1.0
-    # The surrounding wall is the thinnest stretch this long. A rise of 0.5 mm stands out even from a short one.
+    # The surrounding wall is the thinnest stretch this long, nearby. A rise of 0.5 mm stands out even from a short one.
     surroundings_mm: float = 10.0
     short_surroundings_mm: float = 4.0
-    # A plaque's flanks belong to it until they are this close to the surrounding wall.
+    surroundings_within_mm: float = 15.0
+    # A plaque's flanks belong to it until they are this close to the surrounding wall, or this far from it.
     flank_mm: float = 0.12
+    longest_flank_mm: float = 4.0
+    # Plaque is absent only if this much of each wall was searched.
+    searched_mm: float = 10.0
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,13 @@ class ModelLimits:
     wrong_view: float = 0.9
     doubtful_view: float = 0.25
     another_wall_mm: float = 1.5
+    # Of sure lumen, for an artery; and by how many columns' worth the bulb must outweigh the doubts of it.
+    least_lumen_mm2: float = 3.0
+    bulb_votes: float = 0.5
+    # The probabilities at which a plaque waits for a reviewer, and at which it counts without one.
+    doubtful_plaque: float = 0.5
+    sure_plaque: float = 0.85
+    drawn_line: float = 0.5
     # Beyond the tracing's end, a wall this much thicker over this length may be a plaque.
     faint_plaque_rise_mm: float = 0.5
     faint_plaque_length_mm: float = 1.5

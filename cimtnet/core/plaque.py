@@ -1,26 +1,108 @@
 """Plaque, after the Mannheim consensus: 0.5 mm or 50% above the surrounding wall, or over 1.5 mm thick."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from cimtnet.core.limits import LIMITS
+from cimtnet.core.scan import Spacing
 from cimtnet.core.stretches import runs, sliding_mean
+from cimtnet.core.tracing import FAR, Bulb, PlaqueOutline
+from cimtnet.core.wall import Wall
+
+PRESENT, ABSENT, NOT_ASSESSABLE = "present", "absent", "not assessable"
+DOUBTFUL, DISMISSED = "doubtful", "dismissed"
+COMMON_CAROTID, BULB = "common carotid", "bulb"
+_BASE_SLOPE_MM = 2.0
+_SURROUNDINGS_STEP_MM = 1.0
+
+
+@dataclass(frozen=True)
+class Plaque:
+    """Its height is from MA and across the wall, and its length is along it. Its ends are from the image's left edge.
+
+    Its `site` is the bulb if its top lies past the bulb's start, and empty where nobody looked for the bulb.
+    """
+
+    wall: str
+    site: str
+    verdict: str
+    height_mm: float
+    length_mm: float
+    area_mm2: float
+    left_mm: float
+    right_mm: float
+
+    @classmethod
+    def of(cls, outline: PlaqueOutline, spacing: Spacing, bulb: Bulb | None, *, knows_the_site: bool) -> "Plaque":
+        lines = outline.lines
+        x_mm, base_mm = lines.ma.x * spacing.x_mm, lines.ma.y * spacing.y_mm
+        heights_mm = heights_across_mm(lines, spacing)
+        in_the_bulb = bulb and bulb.past_px(lines.li.x)[heights_mm.argmax()] > 0
+        return cls(
+            outline.wall,
+            site=BULB if in_the_bulb else COMMON_CAROTID if bulb or knows_the_site else "",
+            verdict=outline.verdict,
+            height_mm=float(heights_mm.max()),
+            length_mm=float(np.hypot(x_mm[-1] - x_mm[0], base_mm[-1] - base_mm[0])),
+            area_mm2=float(np.abs(lines.ma.y - lines.li.y).mean() * spacing.y_mm * (x_mm[-1] - x_mm[0])),
+            left_mm=float(x_mm[0]),
+            right_mm=float(x_mm[-1]),
+        )
+
+
+def heights_across_mm(lines: Wall, spacing: Spacing) -> np.ndarray:
+    """From MA to LI, at right angles to MA. Both lines have a point at the same columns."""
+    x_mm, base_mm = lines.ma.x * spacing.x_mm, lines.ma.y * spacing.y_mm
+    left, right = (x_mm - _BASE_SLOPE_MM).clip(x_mm[0]), (x_mm + _BASE_SLOPE_MM).clip(None, x_mm[-1])
+    slope = (np.interp(right, x_mm, base_mm) - np.interp(left, x_mm, base_mm)) / (right - left)
+    return np.abs(lines.ma.y - lines.li.y) * spacing.y_mm / np.hypot(1, slope)
+
+
+def plaque_limit_mm(surrounding_mm: np.ndarray | float) -> np.ndarray:
+    """The thickness over which a wall is plaque, amid a wall of that thickness."""
+    limits = LIMITS.plaque
+    rise_mm = np.clip(limits.rise_share * surrounding_mm, limits.least_rise_mm, limits.rise_mm)
+    return np.minimum(surrounding_mm + rise_mm, limits.thick_mm)
 
 
 def find_plaque(thickness_mm: np.ndarray, column_mm: float) -> np.ndarray:
     """For each column, whether it is in a plaque."""
-
-    def thinnest(length_mm: float) -> float:
-        return sliding_mean(thickness_mm, min(round(length_mm / column_mm), len(thickness_mm))).min()
-
-    surrounding_mm = thinnest(LIMITS.plaque.surroundings_mm)
-    limit_mm = min(
-        surrounding_mm + max(LIMITS.plaque.rise_share * surrounding_mm, LIMITS.plaque.least_rise_mm),
-        thinnest(LIMITS.plaque.short_surroundings_mm) + LIMITS.plaque.rise_mm,
-        LIMITS.plaque.thick_mm,
-    )
-    raised = thickness_mm > limit_mm
-    plaque = np.zeros_like(raised)
-    if raised.any():
-        for run in runs(raised | (thickness_mm > surrounding_mm + LIMITS.plaque.flank_mm)):
-            plaque[run] = raised[run].sum() * column_mm >= LIMITS.plaque.narrowest_mm
+    limits, plaque = LIMITS.plaque, np.zeros(len(thickness_mm), bool)
+    if thickness_mm.max() <= plaque_limit_mm(thickness_mm.min()):
+        return plaque
+    surrounding_mm = _thinnest_nearby(thickness_mm, column_mm, limits.surroundings_mm)
+    beside_mm = _thinnest_nearby(thickness_mm, column_mm, limits.short_surroundings_mm)
+    raised = thickness_mm > np.minimum(plaque_limit_mm(surrounding_mm), beside_mm + limits.rise_mm)
+    flank_columns = round(limits.longest_flank_mm / column_mm)
+    is_close = sliding_mean(np.pad(raised, flank_columns), 2 * flank_columns + 1) > 0
+    for run in runs(raised | (is_close & (thickness_mm > surrounding_mm + limits.flank_mm))):
+        plaque[run] = raised[run].sum() * column_mm >= limits.narrowest_mm
     return plaque
+
+
+def plaques_in(wall: Wall, spacing: Spacing, thickness_mm: np.ndarray | None = None) -> list[PlaqueOutline]:
+    """Those that a far wall with a point a column shows by its thickness."""
+    found = find_plaque(heights_across_mm(wall, spacing) if thickness_mm is None else thickness_mm, spacing.x_mm)
+    x, li, ma = wall.li.x, wall.li.y, wall.ma.y
+    return [PlaqueOutline(FAR, Wall.from_depths(x[run], li[run], ma[run])) for run in runs(found)]
+
+
+def apart_from(outlines: Sequence[PlaqueOutline], others: Sequence[PlaqueOutline]) -> list[PlaqueOutline]:
+    """The `outlines` that overlap none of the `others`."""
+    return [
+        outline
+        for outline in outlines
+        if not any(other.wall == outline.wall and other.covers(outline.lines.li.x).any() for other in others)
+    ]
+
+
+def _thinnest_nearby(thickness_mm: np.ndarray, column_mm: float, length_mm: float) -> np.ndarray:
+    """For each column, the mean of the thinnest stretch of that length within reach. So a slow taper is no plaque."""
+    columns = np.arange(len(thickness_mm))
+    count, step = min(round(length_mm / column_mm), len(columns)), max(round(_SURROUNDINGS_STEP_MM / column_mm), 1)
+    means, places = sliding_mean(thickness_mm, count), np.append(columns[::step], columns[-1])
+    firsts, reach = columns[: len(means)], LIMITS.plaque.surroundings_within_mm / column_mm
+    within = (firsts >= places[:, None] - reach) & (firsts + count <= places[:, None] + reach)
+    return np.interp(columns, places, np.where(within, means, np.inf).min(axis=1))

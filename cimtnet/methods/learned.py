@@ -13,18 +13,15 @@ Network = Callable[[np.ndarray], np.ndarray]
 class LearnedMethod(Method):
     """`networks` has one for each stage. Folds combine by averaging their networks' outputs.
 
-    A `heavy` method gains from a GPU, and from more than two threads on one scan.
+    A `heavy` method gains from a GPU, and from more than two threads on one scan. The networks of one that
+    `is_reader_free` answer in no reader's bias, so the reference's must be added.
     """
 
     heavy = True
+    is_reader_free = False
 
     def __init__(self, networks: Mapping[str, Network]) -> None:
         self.networks = networks
-
-    @property
-    def is_reader_free(self) -> bool:
-        """Whether the networks answer in no reader's bias, so that the reference's must be added."""
-        return False
 
     def run(self, stage: str, image: np.ndarray) -> np.ndarray:
         return self.networks[stage](image[None, None])[0]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cimtnet.core.scan import Scan
-from cimtnet.core.tracing import Bulb
-from cimtnet.core.wall import Wall
+from cimtnet.core.tracing import Bulb, PlaqueOutline
+from cimtnet.core.wall import Contour, Wall
 
 
 class Labels(NamedTuple):
@@ -25,9 +25,11 @@ class Labels(NamedTuple):
 
 @dataclass(frozen=True)
 class Example:
-    """`wall` has dense points, with its visibility as the confidence, and so has a phantom's `near_wall`.
+    """`wall` has dense points, with its visibility as the confidence, and so have `near_wall` and `lumen`.
 
-    In a simulated scan, no wall means none. In a real one it only means that nobody traced it there.
+    In a simulated scan, what has no label is not there. In a real one nobody has said, except that a scan which
+    `has_every_plaque` outlined has no other. `drawn` are lines that were burnt into the picture, and `depth_stretch`
+    is how much augmentation has stretched it.
     `has_an_up` is false where up and down look alike. `backdrop` is a real neck that a phantom may be laid into.
     """
 
@@ -39,20 +41,40 @@ class Example:
     is_cross_section: bool = False
     has_an_up: bool = True
     backdrop: Scan | None = None
+    lumen: Wall | None = None
+    plaques: tuple[PlaqueOutline, ...] = ()
+    has_every_plaque: bool = False
+    drawn: tuple[Contour, ...] = ()
+    depth_stretch: float = 1.0
 
     @classmethod
     def traced(cls, scan: Scan, tracing: Wall) -> "Example":
         wall = tracing.on(tracing.columns)
         return cls(scan.picture(), Wall(wall.li, wall.ma, np.ones(len(wall.li.x))), simulated=False)
 
+    @property
+    def is_known_everywhere(self) -> bool:
+        return self.simulated or self.is_cross_section
+
     def labels(self, x: np.ndarray) -> Labels:
         """Of the far wall, at the columns `x`."""
-        return self._labels(self.wall, x, known_everywhere=self.simulated or not self.wall)
+        return self._labels(self.wall, x)
 
     def near_labels(self, x: np.ndarray) -> Labels:
-        return self._labels(self.near_wall, x, known_everywhere=self.simulated or not self.wall)
+        return self._labels(self.near_wall, x)
 
-    def _labels(self, wall: Wall | None, x: np.ndarray, *, known_everywhere: bool) -> Labels:
+    def lumen_labels(self, x: np.ndarray) -> Labels:
+        """Its `li` is the near wall's LI, and its `ma` the far wall's."""
+        return self._labels(self.lumen, x)
+
+    def on_plaque(self, x: np.ndarray, wall: str) -> np.ndarray:
+        found = np.zeros(len(x), bool)
+        for plaque in self.plaques:
+            found |= plaque.covers(x) & (plaque.wall == wall)
+        return found
+
+    def _labels(self, wall: Wall | None, x: np.ndarray) -> Labels:
+        known_everywhere = self.is_known_everywhere
         if wall is None or wall.confidence is None:
             middle = np.full(len(x), self.scan.height / 2)
             return Labels(middle, middle, np.zeros(len(x)), np.full(len(x), float(known_everywhere)))

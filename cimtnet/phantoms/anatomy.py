@@ -1,19 +1,45 @@
 """The shape of a simulated neck, in mm."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cimtnet.phantoms.shapes import Widening, off_the_plane, plaque_rise, ramp, ripple
+
 COLUMN_MM = 0.125
-# The bulb begins where the lumen is this much wider than in the common carotid.
-_BULB_WIDENING_MM = 0.5
+DARK, MIXED, CALCIFIED = "dark", "mixed", "calcified"
+_PLAQUE_COUNTS, _PLAQUE_COUNT_CHANCES = (1, 2, 3), (0.65, 0.28, 0.07)
+_ON_THE_FAR_WALL, _AT_THE_BULB, _DIVIDES = 0.65, 0.65, 0.45
+_PLAQUE_MARGIN_MM = 2.5
+
+
+@dataclass(frozen=True)
+class Features:
+    """What a neck has."""
+
+    morphology: str
+    thickness_mm: float
+    plaque: bool = False
+    vein: bool = False
+    bulb: bool = False
+    leaves_the_plane: bool = False
+
+
+@dataclass(frozen=True)
+class Deposit:
+    """A plaque: how far it rises above its wall in each column, and whether it is dark, mixed or calcified."""
+
+    on_far_wall: bool
+    rise_mm: np.ndarray
+    kind: str
 
 
 @dataclass(frozen=True)
 class Anatomy:
-    """The interfaces' depths at each of `x_mm`. A `vein` is its top and its bottom.
+    """The interfaces' depths at each of `x_mm`. A `vein` and the bifurcation's `divider` are a top and a bottom.
 
-    `plaque` is the focal thickening, and `past_bulb_mm` how far a column lies inside the bulb; it is negative before.
+    `past_bulb_mm` is how far a column lies inside the bulb, and negative before it. `off_plane` is the distance of the
+    scan's plane from the artery's axis, in radii.
     """
 
     x_mm: np.ndarray
@@ -22,71 +48,42 @@ class Anatomy:
     ma: np.ndarray
     near_li: np.ndarray
     near_ma: np.ndarray
-    plaque: np.ndarray
-    past_bulb_mm: np.ndarray | None
-    vein: tuple[np.ndarray, np.ndarray] | None
+    off_plane: np.ndarray
+    plaques: tuple[Deposit, ...] = ()
+    past_bulb_mm: np.ndarray | None = None
+    vein: tuple[np.ndarray, np.ndarray] | None = None
+    divider: tuple[np.ndarray, np.ndarray] | None = None
+
+    def rise_mm(self, *, of_far_wall: bool) -> np.ndarray:
+        rises = [plaque.rise_mm for plaque in self.plaques if plaque.on_far_wall == of_far_wall]
+        return np.max([np.zeros_like(self.x_mm), *rises], axis=0)
 
 
-def ripple(rng: np.random.Generator, x_mm: np.ndarray, length_mm: float) -> np.ndarray:
-    """A smooth random function of unit variance that turns about every `length_mm`."""
-    frequencies = rng.uniform(0.3, 1.5, (6, 1)) * np.pi / length_mm
-    return np.sin(frequencies * x_mm + rng.uniform(0, 2 * np.pi, (6, 1))).sum(axis=0) / np.sqrt(3)
+def draw_anatomy(rng: np.random.Generator, width_mm: float, depth_mm: float, features: Features) -> Anatomy:
+    anatomy = _plain_artery(rng, np.arange(0, width_mm, COLUMN_MM), depth_mm, features)
+    if features.bulb:
+        anatomy = _with_a_bulb(rng, anatomy)
+    if features.leaves_the_plane:
+        anatomy = _leaving_the_plane(rng, anatomy)
+    if features.vein:
+        anatomy = _with_a_vein(rng, anatomy)
+    if features.plaque:
+        for _ in range(rng.choice(_PLAQUE_COUNTS, p=_PLAQUE_COUNT_CHANCES)):
+            anatomy = _with_a_plaque(rng, anatomy)
+    return anatomy
 
 
-def ramp(value: np.ndarray) -> np.ndarray:
-    """A smooth step from 0 at 0 to 1 at 1."""
-    value = np.clip(value, 0, 1)
-    return value * value * (3 - 2 * value)
-
-
-def draw_anatomy(
-    rng: np.random.Generator,
-    width_mm: float,
-    depth_mm: float,
-    morphology: str,
-    thickness_mm: float,
-    plaque: bool,
-    vein: bool,
-    bulb: bool,
-) -> Anatomy:
-    x = np.arange(0, width_mm, COLUMN_MM)
+def _plain_artery(rng: np.random.Generator, x: np.ndarray, depth_mm: float, features: Features) -> Anatomy:
+    thickness_mm = features.thickness_mm
     diameter = rng.uniform(3.6, min(8.8, depth_mm / 3))
-    shallowest = min(diameter + 2 * thickness_mm + (9 if vein else 3), 0.7 * depth_mm)
-    course = rng.uniform(shallowest, max(0.8 * depth_mm, shallowest + 1)) + _course(rng, x, morphology)
-    across = np.hypot(1, np.gradient(course, COLUMN_MM))  # from a thickness to a difference in depth
-
-    into_bulb, far_widening_mm, near_widening_mm, past_bulb_mm = np.zeros_like(x), 0.0, 0.0, None
-    if bulb:
-        far_widening_mm, near_widening_mm = rng.uniform(0.8, 3.5), rng.uniform(0.3, 2.5)
-        into_bulb, past_bulb_mm = _bulb(rng, x, far_widening_mm + near_widening_mm)
-    ma = course + far_widening_mm * into_bulb
-
-    bump = np.zeros_like(x)
-    if plaque:
-        centre, spread = rng.uniform(0.15, 0.85) * width_mm, rng.uniform(1.5, 4)
-        bump = rng.uniform(0.6, 2.2) * np.exp(-0.5 * ((x - centre) / spread) ** 2)
-    thickness = thickness_mm * (1 + rng.uniform(0.01, 0.08) * ripple(rng, x, 7) + 0.3 * into_bulb)
-    li = ma - (thickness + bump) * across
-
+    shallowest = min(diameter + 2 * thickness_mm + (9 if features.vein else 3), 0.7 * depth_mm)
+    ma = rng.uniform(shallowest, max(0.8 * depth_mm, shallowest + 1)) + _course(rng, x, features.morphology)
+    across = np.hypot(1, np.gradient(ma, COLUMN_MM))  # from a thickness to a difference in depth
+    li = ma - thickness_mm * (1 + rng.uniform(0.01, 0.08) * ripple(rng, x, 7)) * across
     taper = rng.uniform(0, 0.25) * ripple(rng, x, 25) + rng.normal(0, 0.012) * (x - x.mean())
-    near_li = course - (thickness_mm + diameter) * across + taper - near_widening_mm * into_bulb
+    near_li = ma - (thickness_mm + diameter) * across + taper
     near_ma = near_li - min(thickness_mm, 1.5) * rng.uniform(0.7, 1.1) * across
-
-    vein_edges = None
-    if vein:
-        height = np.maximum(rng.uniform(2, 8) + rng.uniform(0, 1.6) * ripple(rng, x, 30), 0)
-        gap = rng.uniform(0.6, 2.2) + 0.15 * ripple(rng, x, 20)
-        bottom = near_ma - gap if rng.random() < 0.85 else ma + 1.5 + gap + height
-        vein_edges = (np.maximum(bottom - height, 2), bottom)
-    return Anatomy(x, depth_mm, li, ma, near_li, near_ma, bump, past_bulb_mm, vein_edges)
-
-
-def _bulb(rng: np.random.Generator, x: np.ndarray, widening_mm: float) -> tuple[np.ndarray, np.ndarray]:
-    """At either end: how far the widening has come, from 0 to 1, and the distance past its start."""
-    into_bulb = ramp((rng.uniform(0.2, 0.42) * x[-1] - x) / rng.uniform(5, 10))
-    start_mm = x[np.argmin(into_bulb * widening_mm > _BULB_WIDENING_MM)]
-    side = rng.choice([-1, 1])
-    return into_bulb[::side], (start_mm - x)[::side]
+    return Anatomy(x, depth_mm, li, ma, near_li, near_ma, off_plane=np.zeros_like(x))
 
 
 def _course(rng: np.random.Generator, x: np.ndarray, morphology: str) -> np.ndarray:
@@ -101,3 +98,65 @@ def _course(rng: np.random.Generator, x: np.ndarray, morphology: str) -> np.ndar
     bend = bend_mm * ((centred / centred[-1]) ** 2 - 1 / 3)
     waves = rng.uniform(0, 0.2) * ripple(rng, x, 14) + rng.uniform(0, 0.04) * ripple(rng, x, 3.5)
     return np.tan(np.radians(degrees)) * centred + bend + waves
+
+
+def _moved(anatomy: Anatomy, far_mm: np.ndarray, near_mm: np.ndarray) -> Anatomy:
+    """With each wall that much deeper."""
+    far = {"li": anatomy.li + far_mm, "ma": anatomy.ma + far_mm}
+    return replace(anatomy, **far, near_li=anatomy.near_li + near_mm, near_ma=anatomy.near_ma + near_mm)  # type: ignore[arg-type]
+
+
+def _with_a_bulb(rng: np.random.Generator, anatomy: Anatomy) -> Anatomy:
+    """At either end. Its wall is a little thicker, and past it the artery may divide."""
+    x, on_left = anatomy.x_mm, bool(rng.integers(2))
+    inside_mm = rng.triangular(0.2, 0.3, 0.7) * x[-1]
+    bulb = Widening.draw(rng, x, inside_mm if on_left else x[-1] - inside_mm, on_left=on_left)
+    thicker_mm = rng.uniform(0, 0.3) * (anatomy.ma - anatomy.li).clip(0, 1) * ramp(bulb.past_mm / 5)
+    anatomy = _moved(replace(anatomy, li=anatomy.li - thicker_mm), bulb.far_mm, -bulb.near_mm)
+    divider = None
+    if rng.random() < _DIVIDES:
+        parting_mm = (rng.uniform(0.15, 0.5) * (bulb.past_mm - rng.uniform(6, 14))).clip(0, 5)
+        far_share, depth_share = rng.random(), rng.uniform(0.35, 0.65)
+        anatomy = _moved(anatomy, far_share * parting_mm, (far_share - 1) * parting_mm)
+        middle = anatomy.near_li + depth_share * (anatomy.li - anatomy.near_li)
+        half_mm = 0.4 * np.sqrt(parting_mm) + 0.25 * parting_mm
+        divider = middle - half_mm, middle + half_mm
+    return replace(anatomy, past_bulb_mm=bulb.past_mm, divider=divider)
+
+
+def _leaving_the_plane(rng: np.random.Generator, anatomy: Anatomy) -> Anatomy:
+    """Away from its axis, a cut through a tube is narrower."""
+    past_mm = anatomy.past_bulb_mm
+    on_left = bool(rng.integers(2) if past_mm is None else past_mm[0] < past_mm[-1])
+    off_plane = off_the_plane(rng, anatomy.x_mm, on_left=on_left)
+    narrower_mm = rng.uniform(0.1, 1) * (anatomy.li - anatomy.near_li) * (1 - np.sqrt(1 - 0.97 * off_plane**2))
+    far_share = rng.uniform(0.1, 0.7)
+    return replace(_moved(anatomy, -far_share * narrower_mm, (1 - far_share) * narrower_mm), off_plane=off_plane)
+
+
+def _with_a_vein(rng: np.random.Generator, anatomy: Anatomy) -> Anatomy:
+    """Mostly on top of the artery, with little between them. It may taper away."""
+    x = anatomy.x_mm
+    taper = rng.normal(0, 0.08) * (x - x.mean())
+    height = np.maximum(rng.uniform(2, 9) + rng.uniform(0, 1.6) * ripple(rng, x, 30) + taper, 0)
+    gap = rng.uniform(0.25, 1.45) ** 2 + 0.2 + 0.1 * ripple(rng, x, 20)
+    bottom = anatomy.near_ma - gap if rng.random() < 0.85 else anatomy.ma + 1.5 + gap + height
+    return replace(anatomy, vein=(np.maximum(bottom - height, 2), bottom))
+
+
+def _with_a_plaque(rng: np.random.Generator, anatomy: Anatomy) -> Anatomy:
+    """Where the artery lies in the plane, and mostly at the bulb if there is one."""
+    x = anatomy.x_mm
+    places = (anatomy.off_plane == 0) & (x > _PLAQUE_MARGIN_MM) & (x < x[-1] - _PLAQUE_MARGIN_MM)
+    if anatomy.past_bulb_mm is not None and rng.random() < _AT_THE_BULB:
+        at_the_bulb = places & (anatomy.past_bulb_mm > -2)
+        places = at_the_bulb if at_the_bulb.any() else places
+    column = rng.choice(np.flatnonzero(places))
+    lumen_mm = anatomy.li - anatomy.near_li
+    on_far_wall = rng.random() < _ON_THE_FAR_WALL
+    rise_mm = np.minimum(plaque_rise(rng, x, x[column], max(lumen_mm[column], 2.2)), 0.8 * lumen_mm)
+    more_mm = np.maximum(rise_mm - anatomy.rise_mm(of_far_wall=on_far_wall), 0)
+    plaques = (*anatomy.plaques, Deposit(on_far_wall, rise_mm, str(rng.choice([DARK, MIXED, CALCIFIED]))))
+    if on_far_wall:
+        return replace(anatomy, li=anatomy.li - more_mm, plaques=plaques)
+    return replace(anatomy, near_li=anatomy.near_li + more_mm, plaques=plaques)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cimtnet.phantoms.anatomy import COLUMN_MM, Anatomy, ramp, ripple
+from cimtnet.phantoms.anatomy import COLUMN_MM, Anatomy
+from cimtnet.phantoms.shapes import ramp, ripple
 from cimtnet.phantoms.tissue import ROW_MM, Levels, Tissue
 
 # An echo begins at its interface and peaks this many pulse widths deeper. The same lag for every echo keeps the
@@ -44,7 +45,7 @@ class Scanner:
             skirt=max(rng.uniform(-0.05, 0.13), 0),
             loss_db=np.zeros((len(z_mm), len(anatomy.x_mm)), np.float32) if even else _losses(rng, anatomy, z_mm),
             black=levels.intima - rng.uniform(14, 55) if even else black,
-            white=rng.uniform(-8, 10) if even or rng.random() < 0.25 else rng.uniform(0, 26),
+            white=rng.uniform(-15 if even else -8, 10) if even or rng.random() < 0.25 else rng.uniform(0, 26),
             gamma=rng.uniform(0.7, 1.6),
             despeckling=smoothing if rng.random() < (0.2 if even else 0.55) else None,
         )
@@ -62,7 +63,8 @@ class Scanner:
             inside = np.flatnonzero((row >= 0) & (row < len(field) - 1))
             for offset, weight in ((0, 1 - below), (1, below)):
                 field[row[inside].astype(int) + offset, inside] += (echo * weight[:, None])[inside]
-        return cv2.magnitude(*cv2.split(cv2.sepFilter2D(field, -1, lateral, axial)))
+        envelope = cv2.magnitude(*cv2.split(cv2.sepFilter2D(field, -1, lateral, axial)))
+        return envelope * np.float32(10) ** (-tissue.shadow_db / 20)
 
     def display(self, envelope: np.ndarray) -> np.ndarray:
         """Grey values from 0 to 255."""

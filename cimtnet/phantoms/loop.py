@@ -9,10 +9,11 @@ import numpy as np
 from cimtnet.core.scan import Spacing
 from cimtnet.core.tracing import Tracing
 from cimtnet.core.wall import Wall
-from cimtnet.phantoms.anatomy import COLUMN_MM, ripple
-from cimtnet.phantoms.phantom import Placement, draw_scene
+from cimtnet.phantoms.anatomy import COLUMN_MM, Features
+from cimtnet.phantoms.phantom import Placement, before_the_bulb, draw_scene
 from cimtnet.phantoms.scene import ARTERY, Scene
 from cimtnet.phantoms.screen import decorate
+from cimtnet.phantoms.shapes import ripple
 from cimtnet.phantoms.tissue import ROW_MM
 
 _UPSTROKE_S, _NOTCH_S = 0.11, 0.36
@@ -67,7 +68,7 @@ class Loop:
     @property
     def truth(self) -> Tracing:
         """At end-diastole, without the drift."""
-        anatomy, visible = self.scene.anatomy, self.scene.far_visibility
+        anatomy, visible = self.scene.anatomy, self.scene.far_visibility * before_the_bulb(self.scene.anatomy)
         far = self.place.wall(anatomy.x_mm, anatomy.li, anatomy.ma, visible)
         near = self.place.wall(anatomy.x_mm, anatomy.near_li, anatomy.near_ma, visible)
         return Tracing(Wall(far.li, far.ma, far.confidence), near.li)
@@ -125,7 +126,8 @@ def simulate_loop(
     """The same seed gives the same loop. Plaque, vein and bulb are there only when asked for."""
     rng = np.random.default_rng(seed)
     mm_per_px, thickness_mm = mm_per_px or round(rng.uniform(0.05, 0.08), 4), thickness_mm or rng.uniform(0.45, 1.2)
-    scene = draw_scene(rng, mm_per_px, ARTERY, False, morphology, thickness_mm, bool(plaque), bool(vein), bool(bulb))
+    features = Features(morphology, thickness_mm, bool(plaque), bool(vein), bool(bulb))
+    scene = draw_scene(rng, mm_per_px, ARTERY, features, even=False)
     times_s = np.arange(frames) / frame_rate
     drift_mm = np.column_stack([0.3 * ripple(rng, times_s, 4), 0.2 * ripple(rng, times_s, 3)])
     slipped = np.zeros(frames, bool)

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Scan, Spacing
-from cimtnet.core.stretches import longest_run
-from cimtnet.core.tracing import Bulb, Tracing
+from cimtnet.core.stretches import longest_run, runs
+from cimtnet.core.tracing import FAR, NEAR, Bulb, PlaqueOutline, Tracing
 from cimtnet.core.wall import Wall
 from cimtnet.datasets.case_tables import MORPHOLOGIES
-from cimtnet.phantoms.anatomy import COLUMN_MM, draw_anatomy
+from cimtnet.phantoms.anatomy import COLUMN_MM, Anatomy, Features, draw_anatomy
 from cimtnet.phantoms.not_ultrasound import not_ultrasound
 from cimtnet.phantoms.scene import ARTERY, CROSS_SECTION, NO_ARTERY, Scene
 from cimtnet.phantoms.screen import decorate, draw_calipers
@@ -25,29 +26,35 @@ _LONGEST_SIDE_PX = 800
 class Phantom:
     """`wall` and `near_wall` span the picture, with their visibility as the confidence. None without an artery.
 
+    So does `lumen`, from the near LI to the far LI. `plaques` are the focal ones.
     In an `even` phantom, up and down look alike.
     """
 
     scan: Scan
     wall: Wall | None
     near_wall: Wall | None
+    lumen: Wall | None
+    plaques: tuple[PlaqueOutline, ...]
     bulb: Bulb | None
     view: str
     even: bool
     morphology: str
-    plaque: bool
     vein: bool
 
     @property
     def truth(self) -> Wall | None:
-        """The longest stretch that a reader could trace."""
+        """The longest stretch that a reader could trace, up to the bulb."""
         if self.wall is None or self.wall.confidence is None:
             return None
-        return self.wall.on(self.wall.li.x[longest_run(self.wall.confidence > 0.5)])
+        x = self.wall.li.x
+        in_the_bulb = self.bulb.past_px(x) > 0 if self.bulb else False
+        return self.wall.on(x[longest_run((self.wall.confidence > 0.5) & ~np.asarray(in_the_bulb))])
 
     @property
     def tracing(self) -> Tracing | None:
-        return Tracing(truth, self.near_wall.li, self.bulb) if (truth := self.truth) and self.near_wall else None
+        if not ((truth := self.truth) and self.near_wall):
+            return None
+        return Tracing(truth, self.near_wall.li, self.bulb, plaques=self.plaques)
 
 
 @dataclass(frozen=True)
@@ -84,15 +91,30 @@ class Placement:
         start_mm = x_mm[np.abs(past_bulb_mm).argmin()]
         return Bulb(self.area[1].start + start_mm / self.mm_per_px, on_left=bool(past_bulb_mm[0] > past_bulb_mm[-1]))
 
+    def plaques(self, anatomy: Anatomy) -> tuple[PlaqueOutline, ...]:
+        x, outlines = anatomy.x_mm, []
+        for wall, li, ma in ((FAR, anatomy.li, anatomy.ma), (NEAR, anatomy.near_li, anatomy.near_ma)):
+            lines = self.wall(x, li, ma, anatomy.rise_mm(of_far_wall=wall == FAR))
+            assert lines.confidence is not None
+            for run in runs(lines.confidence > LIMITS.plaque.flank_mm):
+                if len(columns := lines.li.x[run]) > 1:
+                    outlines.append(PlaqueOutline(wall, Wall.from_depths(columns, lines.li.y[run], lines.ma.y[run])))
+        return tuple(outlines)
 
-def draw_scene(rng: np.random.Generator, mm_per_px: float, view: str, even: bool, *shape: str | float | bool) -> Scene:
-    """One whose wall shows for a while, and any bulb too. `shape` are the last arguments of `draw_anatomy`."""
+
+def before_the_bulb(anatomy: Anatomy) -> np.ndarray:
+    return np.ones(len(anatomy.x_mm), bool) if anatomy.past_bulb_mm is None else anatomy.past_bulb_mm <= 0
+
+
+def draw_scene(rng: np.random.Generator, mm_per_px: float, view: str, features: Features, *, even: bool) -> Scene:
+    """One whose common carotid shows for a while, and any bulb and plaque too."""
     while True:
         width_mm = min(rng.uniform(20, 44), _LONGEST_SIDE_PX * mm_per_px)
         depth_mm = min(rng.uniform(20, 42), _LONGEST_SIDE_PX * mm_per_px)
-        scene = Scene.draw(rng, draw_anatomy(rng, width_mm, depth_mm, *shape), view, even=even)  # type: ignore[arg-type]
-        visible = longest_run(scene.far_visibility > 0.5)
-        if (visible.stop - visible.start) * COLUMN_MM >= _MIN_VISIBLE_MM and scene.shows_its_bulb:
+        scene = Scene.draw(rng, draw_anatomy(rng, width_mm, depth_mm, features), view, even=even)
+        visible = longest_run((scene.far_visibility > 0.5) & before_the_bulb(scene.anatomy))
+        is_long_enough = (visible.stop - visible.start) * COLUMN_MM >= _MIN_VISIBLE_MM
+        if is_long_enough and scene.shows_its_bulb and scene.shows_its_plaques:
             return scene
 
 
@@ -105,6 +127,7 @@ def simulate(
     plaque: bool | None = None,
     vein: bool | None = None,
     bulb: bool | None = None,
+    leaves_the_plane: bool | None = None,
     even: bool | None = None,
     artery: bool = True,
 ) -> Phantom:
@@ -120,10 +143,12 @@ def simulate(
     even = chosen(even, 0.2)
     plaque, vein, bulb = artery and chosen(plaque, 0.15), chosen(vein, 0.1 if even else 0.35), chosen(bulb, 0.3)
     view = ARTERY if artery else CROSS_SECTION if not vein and rng.random() < 0.6 else NO_ARTERY
-    scene = draw_scene(rng, mm_per_px, view, even, morphology, thickness_mm, plaque, vein, bulb)
+    features = Features(morphology, thickness_mm, plaque, vein, bulb, artery and chosen(leaves_the_plane, 0.15))
+    scene = draw_scene(rng, mm_per_px, view, features, even=even)
     anatomy, place = scene.anatomy, Placement.draw(rng, scene, mm_per_px)
     far = place.wall(anatomy.x_mm, anatomy.li, anatomy.ma, scene.far_visibility)
     near = place.wall(anatomy.x_mm, anatomy.near_li, anatomy.near_ma, scene.near_visibility)
+    lumen = place.wall(anatomy.x_mm, anatomy.near_li, anatomy.li, scene.lumen_visibility)
 
     screen = place.screen(scene.picture(rng))
     decorate(rng, screen, place.area, mm_per_px)
@@ -136,5 +161,5 @@ def simulate(
         jpeg = cv2.imencode(".jpg", screen, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))])[1]
         screen = cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE)
     scan, bulb_start = Scan(screen, Spacing(mm_per_px, mm_per_px)), place.bulb(anatomy.x_mm, anatomy.past_bulb_mm)
-    phantom = Phantom(scan, far, near, bulb_start, view, even, morphology, plaque, vein)
-    return phantom if artery else replace(phantom, wall=None, near_wall=None, bulb=None)
+    phantom = Phantom(scan, far, near, lumen, place.plaques(anatomy), bulb_start, view, even, morphology, vein)
+    return phantom if artery else replace(phantom, wall=None, near_wall=None, lumen=None, bulb=None)

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from cimtnet.phantoms.anatomy import COLUMN_MM, Anatomy, ramp, ripple
+from cimtnet.phantoms.anatomy import COLUMN_MM, Anatomy
+from cimtnet.phantoms.shapes import ramp, ripple
 
 ROW_MM = 0.05
-_SILENT_DB = -200
+SILENT_DB = -200
+_MIRROR_LOST_OFF_PLANE_DB = 22
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,20 @@ class Levels:
 
 @dataclass
 class Tissue:
-    """`db` is the diffuse level on a `ROW_MM` by `COLUMN_MM` grid. A reflector is a depth and a level a column."""
+    """`db` is the diffuse level on a `ROW_MM` by `COLUMN_MM` grid. A reflector is a depth and a level a column.
+
+    `shadow_db` is what calcifications take from the echoes below them.
+    """
 
     x_mm: np.ndarray
     z_mm: np.ndarray
     db: np.ndarray
     reflectors: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
+    shadow_db: np.ndarray | float = 0.0
+
+    def shadow_at(self, depth_mm: np.ndarray) -> np.ndarray:
+        rows = (depth_mm / ROW_MM).astype(int).clip(0, len(self.db) - 1)
+        return np.broadcast_to(self.shadow_db, self.db.shape)[rows, np.arange(len(rows))]
 
     def texture(self, rng: np.random.Generator, depth_mm: float, width_mm: float) -> np.ndarray:
         """Random patches of about that size, with unit variance."""
@@ -48,13 +58,13 @@ class Tissue:
         """Fill a band with `level`, and silence the reflectors inside it."""
         inside = (self.z_mm > top.astype(np.float32)) & (self.z_mm < bottom.astype(np.float32))
         np.copyto(self.db, np.float32(level), where=inside)
-        self.reflectors = [(z, np.where((z > top) & (z < bottom), _SILENT_DB, db)) for z, db in self.reflectors]
+        self.reflectors = [(z, np.where((z > top) & (z < bottom), SILENT_DB, db)) for z, db in self.reflectors]
 
     def fill(self, top: np.ndarray, bottom: np.ndarray, level: np.ndarray) -> None:
         """Paint a band, mixing powers in the rows that its edges cut, so that edges are sub-pixel."""
         rows = slice(max(int(top.min() / ROW_MM) - 1, 0), max(int(bottom.max() / ROW_MM) + 2, 0))
         z = self.z_mm[rows]
-        share = np.clip(np.minimum(z - top, bottom - z) / ROW_MM + 0.5, 0, 1)
+        share = np.clip(np.minimum(z - top, bottom - z) / ROW_MM + 0.5, 0, 1) * (bottom > top)
         level = level[rows] if level.ndim == 2 else level
         self.db[rows] = 10 * np.log10(share * 10 ** (level / 10) + (1 - share) * 10 ** (self.db[rows] / 10))
 
@@ -121,25 +131,26 @@ def add_artery(
 
     dropouts = unevenness * rng.uniform(8, 25) * ramp(ripple(rng, x, 2.5) - rng.uniform(0.6, 2.5))
     intima = levels.intima + 2 * unevenness * ripple(rng, x, 4) - dropouts - intima_fade
-    plaque_db = ramp(anatomy.plaque / 0.6) * rng.uniform(0, max(-6 - levels.media, 0))
+    thickened_db = ramp((ma - li - 1.2) / 0.6) * rng.uniform(0, max(-6 - levels.media, 0))
     patches = unevenness * tissue.texture(rng, 0.4, 2.5) * min(4, 2 * float(np.median(ma - li)))
     intima_mm = rng.uniform(0.02, 0.4) * (ma - li - 0.3).clip(0.05, None)
     intima_scatter, adventitia_scatter = (rng.uniform(4, 30), rng.uniform(2, 22)) if even else rng.uniform((3, 0), 15)
-    tissue.fill(li, ma + ROW_MM, levels.media - 0.6 * intima_fade + plaque_db + patches.clip(-8, 4))
+    tissue.fill(li, ma + ROW_MM, levels.media - 0.6 * intima_fade + thickened_db + patches.clip(-8, 4))
     tissue.fill(li, li + intima_mm, intima - intima_scatter)
     tissue.fill(ma, ma + adventitia_mm, adventitia - adventitia_scatter)
     near_scatter, near_share = (adventitia_scatter, 1) if even else (rng.uniform(0, 9), rng.uniform(0.2, 1.3))
     tissue.fill(near_ma - near_share * adventitia_mm, near_ma, near_adventitia - near_scatter)
     tissue.fill(near_ma, near_li, near_adventitia + levels.media + unevenness * rng.uniform(-3, 8))
 
-    specular = -rng.uniform(0, max(8 - adventitia_scatter, 0))
+    specular = -rng.uniform(0, max(8 - adventitia_scatter, 0)) - _MIRROR_LOST_OFF_PLANE_DB * anatomy.off_plane**2
     near_intima = near_adventitia + levels.intima + unevenness * (rng.uniform(-7, 8) + 2.5 * ripple(rng, x, 4))
+    near_intima -= 2 * _MIRROR_LOST_OFF_PLANE_DB * anatomy.off_plane**2
     tissue.reflectors += [(li, intima), (ma, adventitia + specular)]
     tissue.reflectors += [(near_ma, near_adventitia + specular), (near_li, near_intima)]
     if not even and rng.random() < 0.3:  # a reverberation of the near wall
         repeat = near_li + rng.uniform(0.15, 0.55) * np.median(li - near_li) + rng.normal(0, 0.02) * (x - x.mean())
         strength = levels.intima - rng.uniform(0, 12) + 6 * ripple(rng, x, 10)
-        tissue.reflectors.append((repeat, np.where(repeat < li - 1.2, strength, _SILENT_DB)))
+        tissue.reflectors.append((repeat, np.where(repeat < li - 1.2, strength, SILENT_DB)))
     return near_adventitia
 
 
@@ -164,7 +175,7 @@ def add_cross_sections(rng: np.random.Generator, tissue: Tissue, levels: Levels)
         upright = np.sqrt((1 - sideways**2).clip(0))
         centre = rng.uniform(0.25, 0.75) * depth_mm + rng.normal(0, 0.4) * sideways
         top, bottom, wall_mm = centre - radius * upright, centre + radius * upright, rng.uniform(0.4, 1)
-        facing = np.where(upright > 0, rng.uniform(20, 70) * np.log10(upright + 1e-3), _SILENT_DB)
+        facing = np.where(upright > 0, rng.uniform(20, 70) * np.log10(upright + 1e-3), SILENT_DB)
         tissue.carve(top, bottom, levels.lumen)
         tissue.fill(bottom, bottom + rng.uniform(0.5, 2.5) * upright, np.maximum(facing - 4, levels.tissue))
         tissue.reflectors += [(top, facing - rng.uniform(0, 10)), (bottom, facing)]

@@ -50,7 +50,7 @@ def _write_data_set(folder: Path, count: int, make: Callable[[int], Phantom]) ->
             "center": "simulator",
             "simulated": "yes",
             "morphology": phantom.morphology if truth else phantom.view,
-            "plaque": "yes" if phantom.plaque else "no",
+            "plaque": "yes" if phantom.plaques else "no",
             "vein": "yes" if phantom.vein else "no",
             "true_cimt_um": measured and round(1000 * measured.cimt_mean_mm, 1),
             "true_lumen_mm": measured and measured.lumen_mm and round(measured.lumen_mm, 3),

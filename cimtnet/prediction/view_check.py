@@ -11,7 +11,7 @@ from cimtnet.core.limits import LIMITS
 from cimtnet.core.prediction import Prediction
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.wall import Wall
-from cimtnet.models.ribbon.overview import Overview, Ridge
+
 from cimtnet.networks.onnx_runner import OnnxNetwork
 from cimtnet.runs.run import Run
 

@@ -96,14 +96,14 @@ def require_known_reader(settings: Settings, data: TrainingData) -> None:
     readers = [data.reference, *(settings.data.readers or []), *([TRUTH] if _knows_the_truth(settings) else [])]
     if settings.reader not in (None, *readers):
         raise InputError(f"this training knows no reader {settings.reader!r}; choose from {', '.join(readers)}")
-    if data.cross_sections and not settings.model.network.get("whole_artery"):
+    if data.cross_sections and not model_class(settings.model.name).judges_the_view:
         raise InputError("only ribbon learns from data.cross_sections; leave that out")
 
 
 def _knows_the_truth(settings: Settings) -> bool:
     """Phantoms keep ribbon on the interfaces themselves."""
     phantoms = settings.model.phantoms
-    return bool(settings.model.network.get("whole_artery") and phantoms and phantoms.share)
+    return bool(model_class(settings.model.name).is_reader_free and phantoms and phantoms.share)
 
 
 def _biases(method: LearnedMethod, fit: Fit) -> dict[str, ReaderBias]:

@@ -17,6 +17,8 @@ from cimtnet.processes import cores
 # Keeps training phantoms apart from those that `cimtnet simulate` writes for any seed.
 _TRAINING_STREAM = 2**31
 _NO_ARTERY_EVERY = 7
+# Of a plaque, a bulb, and an artery that leaves the plane: more often than in a clinic.
+_CHANCES = 0.4, 0.45, 0.3
 _LABEL_STEP_PX = 3
 _PHANTOMS_A_BLOCK = 100
 _MOST_THREADS = 4
@@ -39,9 +41,20 @@ class _Block:
 
 
 def _without_pixels(phantom: Phantom) -> Example:
-    far, near = (wall and wall.on(wall.li.x[::_LABEL_STEP_PX]) for wall in (phantom.wall, phantom.near_wall))
+    walls = phantom.wall, phantom.near_wall, phantom.lumen
+    far, near, lumen = (wall and wall.on(wall.li.x[::_LABEL_STEP_PX]) for wall in walls)
     blank = Scan(np.zeros((1, 1), np.uint8), phantom.scan.spacing)
-    return Example(blank, far, True, near, phantom.bulb, phantom.view == CROSS_SECTION, has_an_up=not phantom.even)
+    return Example(
+        blank,
+        far,
+        simulated=True,
+        near_wall=near,
+        bulb=phantom.bulb,
+        is_cross_section=phantom.view == CROSS_SECTION,
+        has_an_up=not phantom.even,
+        lumen=lumen,
+        plaques=phantom.plaques,
+    )
 
 
 class PhantomPool:
@@ -68,4 +81,7 @@ def phantom_pool(seed: int, count: int) -> PhantomPool:
 def _simulate(seed: int, index: int) -> Phantom:
     artery = (index + 1) % _NO_ARTERY_EVERY != 0
     # A vein alone is the scan most easily taken for an artery.
-    return simulate([seed, index, _TRAINING_STREAM], artery=artery, vein=None if artery else index % 5 < 2)
+    vein = None if artery else index % 5 < 2
+    plaque, bulb, leaves_the_plane = (np.random.default_rng([seed, index]).random(3) < _CHANCES).tolist()
+    stream = [seed, index, _TRAINING_STREAM]
+    return simulate(stream, artery=artery, vein=vein, plaque=plaque, bulb=bulb, leaves_the_plane=leaves_the_plane)

@@ -46,6 +46,8 @@ class Augmentation(Section):
     stretch_share: Share
     depth_stretch: tuple[float, float]
     photometric: dict[str, Target | None] | None
+    painted_disease: Share = 0
+    drawn_lines: Share = 0
 
 
 class Phantoms(Section):

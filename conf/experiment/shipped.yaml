@@ -16,4 +16,4 @@ model:
   phantoms: { share: 0.7, count: 6000 }
 trainer:
   max_epochs: 1
-  steps_per_epoch: 600
+  steps_per_epoch: 1000

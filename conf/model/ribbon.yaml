@@ -10,7 +10,6 @@ model:
   network:
     _target_: cimtnet.models.ribbon.network.networks
     widths: [16, 32, 48, 64]
-    whole_artery: true # false leaves out the near wall, the bulb, the view and the uncertainty
   sampling:
     _target_: cimtnet.models.ribbon.samples.stages
   loss:
@@ -22,6 +21,8 @@ model:
     # Always, and widely: a reader's tracings pull towards the usual thickness, and thick walls would read thin.
     stretch_share: 1.0
     depth_stretch: [0.65, 2.0]
+    painted_disease: 0.65 # the share of real scans that gain a bulb, a plaque, or an end that leaves the plane
+    drawn_lines: 0.12 # the share that gain a scanner's own tracing, or an ECG
     photometric:
       degraded: # so that the network learns how far to trust itself
         _target_: albumentations.OneOf
@@ -48,6 +49,7 @@ model:
       shift_mm: 3
       stretch_share: 0.4
       depth_stretch: [0.6, 1.8]
+      drawn_lines: ${model.augmentation.drawn_lines}
       photometric: ${model.augmentation.photometric}
     pretrain_steps: 14000 # on phantoms alone, once for all folds
     pretrain_count: 6000

@@ -6,18 +6,20 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool1d, binary_cross_entropy_with_logits, smooth_l1_loss
 
-from cimtnet.models.ribbon.network import Lines, Locate, Near, Trace
+from cimtnet.models.ribbon.network import Lines, Near, Trace, Vessel
+from cimtnet.models.ribbon.vessel_map import MAPS
 from cimtnet.models.stage import Batch
 
-_LOCATE_SIGMA_ROWS = 1.2
-_NEAR_WEIGHT, _BULB_WEIGHT, _VIEW_WEIGHT, _ERROR_WEIGHT = 0.5, 3.0, 0.7, 0.15
+# What covers few cells weighs more.
+_MAP_WEIGHTS = {"lumen": 20.0, "wall": 30.0, "plaque": 90.0, "bulb": 15.0}
+_NEAR_WEIGHT, _VIEW_WEIGHT, _ERROR_WEIGHT, _DRAWN_WEIGHT = 0.5, 1.4, 0.15, 1.0
 # A reader's points scatter about the interface; a phantom's truth does not.
 _SIGMA_MM = {"real": 0.075, "simulated": 0.045, "near": 0.08}
 _TRUSTED_WITHIN_MM = {"real": 0.375, "simulated": 0.25, "near": 0.4}
 _QUADRATIC_BELOW_MM = 0.05
-# A whole tracing may lie this far from its reader's habit without teaching the network to follow it.
+# A whole tracing may lie this far from its reader's bias without teaching the network to follow it.
 _SLIP_MM = 0.04
-_HABIT_RATE = 0.05
+_BIAS_RATE = 0.05
 _READER_ERROR_MM = 0.085  # over 10 mm, on scans that augmentation stretches
 _SEGMENT_COLUMNS, _KEPT_CONFIDENCE = 21, 0.7
 
@@ -29,36 +31,28 @@ class RibbonLoss:
     distance_weight: float = 6.0
     thickness_weight: float = 9.0
 
-    def locate(self, network: Locate, batch: Batch) -> Tensor:
-        walls, bulb, view = network.read(batch["image"])
-        log_probability, count = walls.log_softmax(dim=2), walls.shape[1]
-        of_rows, of_no_wall = log_probability[:, :, :-1], log_probability[:, :, -1]
-        rows = torch.arange(of_rows.shape[2], device=of_rows.device)[:, None]
-        target = (-0.5 * ((rows - batch["rows"][:, :count, None]) / _LOCATE_SIGMA_ROWS) ** 2).softmax(dim=2)
-        visible, known = batch["visible"][:, :count], batch["known"]
-        entropy = -(visible * (target * of_rows).sum(dim=2) + (1 - visible) * of_no_wall)
-        loss = _mean(entropy[:, 0], known[:, 0])
-        if bulb is None or view is None:
-            return loss
-        loss += _NEAR_WEIGHT * _mean(entropy[:, 1], known[:, 1])
-        loss += _BULB_WEIGHT * _mean(
-            binary_cross_entropy_with_logits(bulb, batch["bulb"], reduction="none"), known[:, 0]
-        )
-        return loss + _VIEW_WEIGHT * 2 * binary_cross_entropy_with_logits(view, batch["view"])
+    def vessel(self, network: Vessel, batch: Batch) -> Tensor:
+        maps, view = network.read(batch["image"])
+        entropy = binary_cross_entropy_with_logits(maps, batch["maps"], reduction="none") * batch["known"]
+        loss = entropy.mean(dim=(0, 2, 3)) @ entropy.new_tensor([_MAP_WEIGHTS[name] for name in MAPS])
+        return loss + _VIEW_WEIGHT * binary_cross_entropy_with_logits(view, batch["view"])
 
     def trace(self, network: Trace, batch: Batch) -> Tensor:
-        lines, real, visible = network.read(batch["image"]), batch["real"], batch["visible"]
-        wanted_mm = batch["depths_mm"] - real * _readers_offset_mm(network, lines, batch)
+        lines, error_mm, drawn = network.read(batch["image"])
+        real, plain = batch["real"], batch["visible"] * batch["plain"]
+        # A reader's bias is a share of the echo's width, so it is stretched with the picture.
+        stretch = real * batch["stretch"]
+        wanted_mm = batch["depths_mm"] - stretch * _readers_offset_mm(network, lines, batch)
         sigma_mm = torch.where(real > 0, _SIGMA_MM["real"], _SIGMA_MM["simulated"])[..., None]
         trusted_mm = torch.where(real[:, 0] > 0, _TRUSTED_WITHIN_MM["real"], _TRUSTED_WITHIN_MM["simulated"])
         loss = self._lines(lines, network.offsets_mm, wanted_mm, sigma_mm, trusted_mm, batch)
         # Noise along the wall averages out of CIMT; an error that the whole strip shares does not.
-        thickness_mm = _along(_thickness(lines.depths_mm - wanted_mm), visible)
+        thickness_mm = _along(_thickness(lines.depths_mm - wanted_mm), plain)
         loss += self.thickness_weight * thickness_mm.abs().mean()
-        if lines.error_mm is not None:
-            actual_mm = _thickness(lines.depths_mm - batch["depths_mm"] + real * network.habit_mm).detach()
-            loss += _ERROR_WEIGHT * _surprise(lines.error_mm[:, 0], actual_mm, lines.confidence[:, 0], batch)
-        return loss
+        actual_mm = _thickness(lines.depths_mm - batch["depths_mm"] + stretch * network.reader_bias_mm).detach()
+        loss += _ERROR_WEIGHT * _surprise(error_mm[:, 0], actual_mm, lines.confidence[:, 0], batch)
+        on_the_wall = binary_cross_entropy_with_logits(drawn[:, 0], batch["drawn"], reduction="none")
+        return loss + _DRAWN_WEIGHT * _mean(on_the_wall, batch["drawn_known"])
 
     def near(self, network: Near, batch: Batch) -> Tensor:
         lines, limits = network.read(batch["image"]), (_SIGMA_MM["near"], _TRUSTED_WITHIN_MM["near"])
@@ -84,8 +78,8 @@ class RibbonLoss:
         return placement + _mean(doubt, batch["known"])
 
 
-def locate_loss(network: Locate, batch: Batch, criterion: RibbonLoss) -> Tensor:
-    return criterion.locate(network, batch)
+def vessel_loss(network: Vessel, batch: Batch, criterion: RibbonLoss) -> Tensor:
+    return criterion.vessel(network, batch)
 
 
 def trace_loss(network: Trace, batch: Batch, criterion: RibbonLoss) -> Tensor:
@@ -97,22 +91,21 @@ def near_loss(network: Near, batch: Batch, criterion: RibbonLoss) -> Tensor:
 
 
 def _readers_offset_mm(network: Trace, lines: Lines, batch: Batch) -> Tensor:
-    """The reader's habit, which follows the real scans' mean difference, and each tracing's own slip."""
-    if not network.whole_artery:
-        return network.habit_mm
+    """Before stretching: the reader's bias, which follows the real scans' mean difference, and each tracing's slip."""
     with torch.no_grad():
-        visible = batch["visible"][:, None]
-        slips_mm = _along(batch["depths_mm"] - lines.depths_mm, visible)[..., None] - network.habit_mm
-        counts = batch["real"] * (visible.sum(dim=2, keepdim=True) > 0)
+        plain = (batch["visible"] * batch["plain"])[:, None]
+        offsets_mm = _along(batch["depths_mm"] - lines.depths_mm, plain)[..., None] / batch["stretch"]
+        slips_mm = offsets_mm - network.reader_bias_mm
+        counts = batch["real"] * (plain.sum(dim=2, keepdim=True) > 0)
         if network.training:
             pull_mm = (slips_mm.clamp(-3 * _SLIP_MM, 3 * _SLIP_MM) * counts).sum(dim=0) / counts.sum().clamp(min=1)
-            network.move_habit(_HABIT_RATE * pull_mm)
-        return network.habit_mm + slips_mm.clamp(-_SLIP_MM, _SLIP_MM)
+            network.move_reader_bias(_BIAS_RATE * pull_mm)
+        return network.reader_bias_mm + slips_mm.clamp(-_SLIP_MM, _SLIP_MM)
 
 
 def _surprise(expected_mm: Tensor, actual_mm: Tensor, confidence: Tensor, batch: Batch) -> Tensor:
     """The Gaussian negative log-likelihood of the thickness error over each 10 mm of the columns that would be kept."""
-    kept = (confidence.detach().sigmoid() > _KEPT_CONFIDENCE) * batch["on_wall"]
+    kept = (confidence.detach().sigmoid() > _KEPT_CONFIDENCE) * batch["on_wall"] * batch["plain"]
 
     def over_segments(values: Tensor) -> Tensor:
         return avg_pool1d((values * kept)[:, None].float(), _SEGMENT_COLUMNS, 1)[:, 0]

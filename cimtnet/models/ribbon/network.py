@@ -1,80 +1,64 @@
-"""Ribbon's networks. Each gives a column a distribution over depth.
-
-Without `whole_artery` they know the far wall alone, and have one reader's habit built in.
-"""
+"""Ribbon's networks. The first maps the vessel, and the other two give each column a distribution over depth."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad, softplus
+from torch.nn.functional import softplus
 
 from cimtnet.models.ribbon.strips import FAR_STRIP, NEAR_STRIP
 from cimtnet.models.ribbon.unet import UNet, unit
+from cimtnet.models.ribbon.vessel_map import MAPS
 
-_NO_WALL_HEAD_START = 4
+# Most of a picture is none of what the maps mark, so they start from "no".
+_RARE_LOGIT = -4
 _VIEW_WIDTH = 32
-# Keeps the learnt habit near the scale of the other weights, so that one learning rate suits both.
-_HABIT_UNIT_MM = 0.5
+# Keeps the stored bias near the scale of the other weights.
+_BIAS_UNIT_MM = 0.5
 _USUAL_ERROR_MM, _LEAST_ERROR_MM = 0.05, 0.005
 
 
-def networks(*, widths: Sequence[int], whole_artery: bool) -> nn.ModuleDict:
-    stages = {"locate": Locate(widths, whole_artery), "trace": Trace(widths, whole_artery)}
-    return nn.ModuleDict(stages | ({"near": Near([*widths[:2], widths[1]])} if whole_artery else {}))
+def networks(*, widths: Sequence[int]) -> nn.ModuleDict:
+    return nn.ModuleDict({"vessel": Vessel(widths), "trace": Trace(widths), "near": Near([*widths[:2], widths[1]])})
 
 
-class Located(NamedTuple):
-    """Logits. `walls` is (batch, far and near, rows + 1, columns), with a last row that stands for "no wall".
+class Vessel(nn.Module):
+    """(batch, 1, rows, 2 * columns) to probabilities, stacked along the rows as `VesselMap.read` expects."""
 
-    `bulb` is (batch, columns). `view` is (batch, 2): upside down, and a cross-section.
-    """
-
-    walls: Tensor
-    bulb: Tensor | None
-    view: Tensor | None
-
-
-class Locate(nn.Module):
-    """(batch, 1, rows, columns) to probabilities, stacked along the rows as `Overview.read` expects."""
-
-    def __init__(self, widths: Sequence[int], whole_artery: bool) -> None:
+    def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
-        self.whole_artery = whole_artery
-        self.unet = UNet(widths, maps=3 if whole_artery else 1)
-        if whole_artery:
-            self.view_features = unit(widths[-1], _VIEW_WIDTH)
-            self.view = nn.Linear(2 * _VIEW_WIDTH, 2)
+        self.unet = UNet(widths, maps=len(MAPS), column_pairs=True, dilations=[1, 3])
+        self.view_features = unit(widths[-1], _VIEW_WIDTH)
+        self.view = nn.Linear(2 * _VIEW_WIDTH, 2)
 
-    def read(self, x: Tensor) -> Located:
-        maps, deepest = self.unet(x)
-        walls = pad(maps[:, :2] - _NO_WALL_HEAD_START, (0, 0, 0, 1))
-        if not self.whole_artery:
-            return Located(walls, None, None)
-        features = self.view_features(deepest)
+    def read(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits: (batch, `MAPS`, rows, columns), and (batch, 2) for upside down and for a cross-section."""
+        seen = self.unet(x)
+        features = self.view_features(seen.deepest)
         pooled = torch.cat([features.mean(dim=(2, 3)), features.amax(dim=(2, 3))], dim=1)
-        return Located(walls, maps[:, 2].logsumexp(dim=1) - 2 * _NO_WALL_HEAD_START, self.view(pooled).float())
+        return seen.maps + _RARE_LOGIT, self.view(pooled).float()
 
     def forward(self, x: Tensor) -> Tensor:
-        walls, bulb, view = self.read(x)
-        walls = walls.softmax(dim=2)[:, :, :-1]
-        if bulb is None or view is None:
-            return walls
-        rows = [walls[:, 0], walls[:, 1], bulb.sigmoid()[:, None], view.sigmoid()[:, :, None] + 0 * bulb[:, None]]
-        return torch.cat(rows, dim=1)[:, None]
+        maps, view = self.read(x)
+        stacked = maps.flatten(1, 2)
+        return torch.cat([stacked, view[:, :, None] + 0 * stacked[:, :1]], dim=1).sigmoid()
 
 
 class Lines(NamedTuple):
-    """`logits` over depth, their expectations in mm below the strip's middle, and a confidence logit a column.
-
-    `error_mm` is the standard error that the network expects of the thickness around each column.
-    """
+    """`logits` over depth, their expectations in mm below the strip's middle, and a confidence logit a column."""
 
     logits: Tensor
     depths_mm: Tensor
     confidence: Tensor
-    error_mm: Tensor | None = None
+
+
+class FarLines(NamedTuple):
+    """For each column: the standard error to expect of the thickness, and the logit of a burnt-in line on the wall."""
+
+    lines: Lines
+    error_mm: Tensor
+    drawn: Tensor
 
 
 def _expectation(logits: Tensor, evidence: Tensor, offsets_mm: Tensor) -> tuple[Tensor, Tensor]:
@@ -92,7 +76,7 @@ def _judge(clues: int, width: int = 8) -> nn.Module:
 
 
 class Trace(nn.Module):
-    """Strips along the far wall to (batch, 4, columns): LI and MA in mm below the middle, confidence, and error.
+    """Strips along the far wall to (batch, 5, columns): LI and MA in mm below the middle, confidence, error, drawn.
 
     Phantoms and real scans teach the same two maps. `reader` is how much deeper the real scans' reader places LI and
     MA. The loss allows for it, so the network gains nothing by telling real from simulated.
@@ -101,41 +85,37 @@ class Trace(nn.Module):
     offsets_mm: Tensor
     reader: Tensor
 
-    def __init__(self, widths: Sequence[int], whole_artery: bool) -> None:
+    def __init__(self, widths: Sequence[int]) -> None:
         super().__init__()
-        self.whole_artery = whole_artery
-        clues = 6 if whole_artery else 4
+        clues = 6
         self.unet = UNet(widths, maps=clues)
         self.judge = _judge(clues)
-        if whole_artery:
-            self.doubt = _judge(clues + 1, width=16)
-            self.register_buffer("reader", torch.zeros(2, 1))
-        else:
-            self.reader = nn.Parameter(torch.zeros(2, 1))
+        self.doubt = _judge(clues + 1, width=16)
+        self.drawn = nn.Conv2d(widths[0], 1, 1)
+        self.register_buffer("reader", torch.zeros(2, 1))
         self.register_buffer("offsets_mm", torch.tensor(FAR_STRIP.offsets_mm).float()[:, None], persistent=False)
 
     @property
-    def habit_mm(self) -> Tensor:
-        return self.reader * _HABIT_UNIT_MM
+    def reader_bias_mm(self) -> Tensor:
+        return self.reader * _BIAS_UNIT_MM
 
-    def move_habit(self, by_mm: Tensor) -> None:
-        self.reader += by_mm / _HABIT_UNIT_MM
+    def move_reader_bias(self, by_mm: Tensor) -> None:
+        self.reader += by_mm / _BIAS_UNIT_MM
 
-    def read(self, x: Tensor) -> Lines:
-        maps, _ = self.unet(x)
+    def read(self, x: Tensor) -> FarLines:
+        maps, finest, _ = self.unet(x)
         depths_mm, clues = _expectation(maps[:, :2], maps[:, 2:], self.offsets_mm)
-        lines = Lines(maps[:, :2], depths_mm, self.judge(clues).float())
-        if not self.whole_artery:
-            return lines
         thickness_mm = (depths_mm[:, 1:] - depths_mm[:, :1]).detach()
         doubt = self.doubt(torch.cat([clues, thickness_mm], dim=1)).float()
-        return lines._replace(error_mm=_USUAL_ERROR_MM * softplus(doubt) + _LEAST_ERROR_MM)
+        return FarLines(
+            Lines(maps[:, :2], depths_mm, self.judge(clues).float()),
+            error_mm=_USUAL_ERROR_MM * softplus(doubt) + _LEAST_ERROR_MM,
+            drawn=self.drawn(finest).float().amax(dim=2) + _RARE_LOGIT,
+        )
 
     def forward(self, x: Tensor) -> Tensor:
-        _, depths_mm, confidence, error_mm = self.read(x)
-        if error_mm is None:
-            return torch.cat([depths_mm + self.habit_mm, confidence.sigmoid()], dim=1)
-        return torch.cat([depths_mm, confidence.sigmoid(), error_mm], dim=1)
+        lines, error_mm, drawn = self.read(x)
+        return torch.cat([lines.depths_mm, lines.confidence.sigmoid(), error_mm, drawn.sigmoid()], dim=1)
 
 
 class Near(nn.Module):
@@ -150,7 +130,7 @@ class Near(nn.Module):
         self.register_buffer("offsets_mm", torch.tensor(NEAR_STRIP.offsets_mm).float()[:, None], persistent=False)
 
     def read(self, x: Tensor) -> Lines:
-        maps, _ = self.unet(x)
+        maps = self.unet(x).maps
         depths_mm, clues = _expectation(maps[:, :1], maps[:, 1:], self.offsets_mm)
         return Lines(maps[:, :1], depths_mm, self.judge(clues).float())
 

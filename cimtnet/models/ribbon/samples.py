@@ -2,24 +2,26 @@
 
 import numpy as np
 
+from cimtnet.core.tracing import FAR
 from cimtnet.imaging.grid import Axis
 from cimtnet.imaging.straighten import smooth
 from cimtnet.models.example import Example, Labels
-from cimtnet.models.ribbon.loss import locate_loss, near_loss, trace_loss
-from cimtnet.models.ribbon.overview_samples import cut_overview
+from cimtnet.models.ribbon.loss import near_loss, trace_loss, vessel_loss
 from cimtnet.models.ribbon.strips import FAR_STRIP, NEAR_STRIP, Strip
+from cimtnet.models.ribbon.vessel_samples import cut_overview
 from cimtnet.models.stage import Sample, Stage
-from cimtnet.phantoms.anatomy import ripple
+from cimtnet.phantoms.shapes import ripple
 
 # About as wide as whole scans. Taught on narrow crops, the networks lean on the padding and read 15 µm thick.
 _FAR_COLUMNS, _NEAR_COLUMNS = 64, 24
 _OFF_THE_WALL = 0.06
 _USUAL_LUMEN_MM = 6.0
+_DRAWN_ON_THE_WALL_MM, _DRAWN_CLEAR_OF_THE_WALL_MM = 0.7, 1.2
 
 
 def stages() -> dict[str, Stage]:
     return {
-        "locate": Stage(cut_overview, locate_loss),
+        "vessel": Stage(cut_overview, vessel_loss),
         "trace": Stage(_cut_far_strip, trace_loss),
         "near": Stage(_cut_near_strip, near_loss),
     }
@@ -29,7 +31,24 @@ def _cut_far_strip(example: Example, rng: np.random.Generator) -> Sample:
     columns = _columns(example, FAR_STRIP, _FAR_COLUMNS, rng)
     labels = example.labels(columns.centres_px)
     sample = _cut(example, FAR_STRIP, columns, labels, labels.middle, np.stack([labels.li, labels.ma]), rng)
-    return sample | {"real": np.full((1, 1), not example.simulated)}
+    from_wall_mm = _drawn_lines_from_wall_mm(example, columns.centres_px, labels)
+    drawn = from_wall_mm < _DRAWN_ON_THE_WALL_MM
+    return sample | {
+        "real": np.full((1, 1), not example.simulated),
+        "stretch": np.full((1, 1), example.depth_stretch),
+        "plain": ~example.on_plaque(columns.centres_px, FAR),
+        "drawn": drawn,
+        "drawn_known": sample["on_wall"] * (drawn | (from_wall_mm > _DRAWN_CLEAR_OF_THE_WALL_MM)),
+    }
+
+
+def _drawn_lines_from_wall_mm(example: Example, x: np.ndarray, wall: Labels) -> np.ndarray:
+    """For each column, how far the nearest one lies outside the wall."""
+    apart_px = np.full(len(x), np.inf)
+    for line in example.drawn:
+        depth_px = np.interp(x, line.x, line.y, np.inf, np.inf)
+        apart_px = np.minimum(apart_px, np.maximum(wall.li - depth_px, depth_px - wall.ma))
+    return apart_px * example.scan.spacing.y_mm
 
 
 def _cut_near_strip(example: Example, rng: np.random.Generator) -> Sample:
@@ -58,10 +77,10 @@ def _cut(
 ) -> Sample:
     """The strip misses the wall's course by about as much as the first network does, and now and then wholly."""
     spacing = example.scan.spacing
-    miss_mm = rng.normal(0, 0.2) + rng.uniform(0, 0.18) * ripple(rng, columns.centres_px * spacing.x_mm, 7)
+    miss_mm = rng.normal(0, 0.17) + rng.uniform(0, 0.18) * ripple(rng, columns.centres_px * spacing.x_mm, 7)
     if rng.random() < _OFF_THE_WALL:
         miss_mm += rng.choice([-1, -1, 1]) * rng.uniform(4, 12)
-    middle_px = smooth(course_px, 1.5 / strip.column_mm) + miss_mm / spacing.y_mm
+    middle_px = smooth(course_px, rng.uniform(0.8, 1.6) / strip.column_mm) + miss_mm / spacing.y_mm
     depths_mm = (lines_px - middle_px) * spacing.y_mm
     in_strip = (np.abs(depths_mm) < strip.offsets_mm[-1]).all(axis=0)
     return {

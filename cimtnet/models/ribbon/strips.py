@@ -8,14 +8,17 @@ import cv2
 import numpy as np
 
 from cimtnet.core.scan import Scan
+from cimtnet.core.stretches import longest_run
+from cimtnet.core.wall import Contour
 from cimtnet.imaging.grid import Axis, Grid
-from cimtnet.imaging.straighten import straighten_averaged
+from cimtnet.imaging.straighten import smooth, straighten_averaged
 
 OVERVIEW_ROW_MM, OVERVIEW_COLUMN_MM = 0.25, 1.0
 # The networks halve the rows four times and the columns three times.
 _ROW_MULTIPLE, _COLUMN_MULTIPLE = 16, 8
 _FEWEST_CELLS = 32  # a narrower picture is padded: the network has met none, and misses the artery in it
 _SAMPLES_A_COLUMN = 4
+_COURSE_MM = 1.5
 
 
 def normalise(image: np.ndarray) -> np.ndarray:
@@ -59,6 +62,26 @@ class Strip:
         """Normalised, with its columns centred on `middle_px`."""
         offsets_px = self.offsets_mm / scan.spacing.y_mm
         return normalise(straighten_averaged(scan.pixels, columns, middle_px, offsets_px, _SAMPLES_A_COLUMN))
+
+
+@dataclass(frozen=True)
+class Course:
+    """Where a wall roughly runs in the scan, and its probability at each point."""
+
+    line: Contour
+    presence: np.ndarray
+
+    @property
+    def sure_part(self) -> Contour | None:
+        sure = longest_run(self.presence > 0.5, bridge=2)
+        return Contour(self.line.x[sure], self.line.y[sure]) if sure.stop - sure.start > 1 else None
+
+    @classmethod
+    def along(cls, line: Contour, strip: Strip, scan: Scan) -> "Course":
+        """A smooth course near a traced line."""
+        count = max(round((line.x[-1] - line.x[0]) * scan.spacing.x_mm / strip.column_mm), 1) + 1
+        x = np.linspace(line.x[0], line.x[-1], count)
+        return cls(Contour(x, smooth(np.interp(x, line.x, line.y), _COURSE_MM / strip.column_mm)), np.ones(count))
 
 
 FAR_STRIP = Strip(rows=96, row_mm=0.06, column_mm=0.5)
