@@ -29,6 +29,8 @@ class WallLimits:
     # Colour flow may come this close to LI over this share of the wall.
     flow_clearance_mm: float = 0.5
     flow_share: float = 0.05
+    # Less colour than this is lettering, and no reason why no wall was found.
+    least_flow_mm2: float = 10.0
     # A burnt-in line this close to the wall, for this long, may have been traced in its place.
     drawn_clearance_mm: float = 0.7
     drawn_length_mm: float = 2.5
@@ -62,6 +64,8 @@ class LoopLimits:
     slip_mm: float = 0.7
     other_thickness_mm: float = 0.15
     dropped_share: float = 1 / 3
+    # Plaque that shows in no more than half of the searched frames, but in this share, is doubtful.
+    plaque_share: float = 0.25
     frames_apart_mm: float = 0.2
     # The wall is thickest at end-diastole, so a reading this far under the loop's median is a slip.
     end_diastole_thinner_mm: float = 0.08
@@ -78,8 +82,6 @@ class ModelLimits:
 
     # Twice this is just under 0.15 mm, the error that must not pass without a flag.
     uncertainty_mm: float = 0.07
-    # For networks that give no error. The doubted columns are dropped already, so the mean of the rest is high.
-    least_confidence: float = 0.97
     # The probabilities at which a view is refused, and doubted.
     wrong_view: float = 0.9
     doubtful_view: float = 0.25
@@ -91,9 +93,6 @@ class ModelLimits:
     doubtful_plaque: float = 0.5
     sure_plaque: float = 0.85
     drawn_line: float = 0.5
-    # Beyond the tracing's end, a wall this much thicker over this length may be a plaque.
-    faint_plaque_rise_mm: float = 0.5
-    faint_plaque_length_mm: float = 1.5
 
 
 @dataclass(frozen=True)

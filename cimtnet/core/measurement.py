@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from cimtnet.core.distances import thickness_mm
-from cimtnet.core.flags import COARSE, DOUBTFUL_SCALE, NO_SEGMENT, PLAQUE, TOO_THIN
+from cimtnet.core.flags import COARSE, DOUBTFUL_SCALE, MAY_HAVE_PLAQUE, NO_SEGMENT, PLAQUE, TOO_THIN
 from cimtnet.core.limits import LIMITS
-from cimtnet.core.plaque import find_plaque
+from cimtnet.core.plaque import DISMISSED, DOUBTFUL, PRESENT, Plaque, apart_from, plaques_in
 from cimtnet.core.protocol import MANNHEIM, Protocol
 from cimtnet.core.scan import Spacing
 from cimtnet.core.stretches import sliding_mean
-from cimtnet.core.tracing import Tracing
+from cimtnet.core.tracing import FAR, NEAR, PlaqueOutline, Tracing
 from cimtnet.core.validity import valid_wall
 from cimtnet.core.wall import Wall
 
@@ -67,14 +67,37 @@ class Measurement:
         return self.tracing.uncertainty_mm
 
     @cached_property
+    def plaque_outlines(self) -> list[PlaqueOutline]:
+        """Those that the author marked, and any other that the far wall's thickness shows. From left to right."""
+        tracing = self.tracing
+        others = apart_from(plaques_in(self.wall, self.spacing, self.thickness_mm), tracing.plaques)
+        if tracing.searched and tracing.author.kind == "model":
+            # A model that searched and saw no plaque there may have traced haze. It marks only focal ones, though.
+            is_thick_throughout = others and np.median(self.thickness_mm) > LIMITS.plaque.thick_mm
+            others = others if is_thick_throughout else [replace(outline, verdict=DOUBTFUL) for outline in others]
+        return sorted([*tracing.plaques, *others], key=lambda outline: outline.lines.li.x[0])
+
+    @cached_property
+    def plaques(self) -> list[Plaque]:
+        """One for each of the `plaque_outlines`, whatever its verdict."""
+        bulb, knows_the_site = self.tracing.bulb, bool(self.tracing.searched)
+        return [Plaque.of(outline, self.spacing, bulb, knows_the_site=knows_the_site) for outline in self.plaque_outlines]
+
+    @cached_property
     def plaque(self) -> np.ndarray:
-        """For each column, whether it is in a plaque."""
-        return find_plaque(self.thickness_mm, self.spacing.x_mm)
+        """For each column, whether the far wall has or may have plaque there."""
+        return self._under_plaque(FAR)
 
     @property
     def plaque_max_mm(self) -> float | None:
-        """The height of the thickest plaque, from MA."""
-        return float(self.thickness_mm[self.plaque].max()) if self.plaque.any() else None
+        """The height of the highest plaque that is not in doubt."""
+        return max((plaque.height_mm for plaque in self.plaques if plaque.verdict == PRESENT), default=None)
+
+    @property
+    def was_searched_for_plaque(self) -> bool:
+        """Whether enough of both walls was looked at for no plaque to mean none."""
+        searched = self.tracing.searched
+        return bool(searched and min(searched.far_px, searched.near_px) * self.spacing.x_mm >= LIMITS.plaque.searched_mm)
 
     @cached_property
     def segment_columns(self) -> slice | None:
@@ -110,8 +133,9 @@ class Measurement:
         if near is None:
             return None
         both = (far.x >= near.x[0]) & (far.x <= near.x[-1])
-        if (both & ~self.plaque).sum() * spacing.x_mm >= LIMITS.wall.shortest_lumen_mm:
-            both &= ~self.plaque
+        plain = both & ~self.plaque & ~self._under_plaque(NEAR)
+        if plain.sum() * spacing.x_mm >= LIMITS.wall.shortest_lumen_mm:
+            both = plain
         if both.sum() * spacing.x_mm < LIMITS.wall.shortest_lumen_mm:
             return None
         x, far_y = far.x[both], far.y[both]
@@ -124,13 +148,15 @@ class Measurement:
     def flags(self) -> list[str]:
         """Why a person should look at this scan. Empty when there is no reason."""
         reasons = {
-            PLAQUE: self.plaque.any(),
+            PLAQUE: any(plaque.verdict == PRESENT for plaque in self.plaques),
+            MAY_HAVE_PLAQUE: any(plaque.verdict == DOUBTFUL for plaque in self.plaques),
             NO_SEGMENT: self.segment is None,
             COARSE: self.spacing.y_mm > LIMITS.scale.coarsest_mm_per_px,
             TOO_THIN: self.cimt_mean_mm < LIMITS.wall.thinnest_mean_mm,
             DOUBTFUL_SCALE: self.lumen_mm is not None and not is_a_carotids(self.lumen_mm),
         }
-        return [*(reason for reason, applies in reasons.items() if applies), *self.tracing.flags]
+        own = [reason for reason, applies in reasons.items() if applies]
+        return own + [flag for flag in self.tracing.flags if flag not in own]
 
     def _merit(self, count: int) -> np.ndarray:
         """The most confident stretch is best or, from an author without confidence, the most even."""
@@ -142,7 +168,14 @@ class Measurement:
         """For each column; negative inside the bulb."""
         if not (bulb := self.tracing.bulb):
             return None
-        return (self.wall.li.x - bulb.start_px) * self.spacing.x_mm * (1 if bulb.on_left else -1)
+        return -bulb.past_px(self.wall.li.x) * self.spacing.x_mm
+
+    def _under_plaque(self, wall: str) -> np.ndarray:
+        found = np.zeros(len(self.thickness_mm), bool)
+        for outline in self.plaque_outlines:
+            if outline.wall == wall and outline.verdict != DISMISSED:
+                found |= outline.covers(self.wall.li.x)
+        return found
 
 
 def is_a_carotids(lumen_mm: float) -> bool:

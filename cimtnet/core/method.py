@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 from cimtnet.core.errors import WallNotFoundError
+from cimtnet.core.flags import DRAWN_LINES
 from cimtnet.core.measurement import Measurement, measure_tracing
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.tracing import Author, Tracing
-from cimtnet.core.validity import UNDER_FLOW, require_no_flow, valid_wall
+from cimtnet.core.validity import UNDER_FLOW, is_drawn_on, require_no_flow, valid_wall
 from cimtnet.core.wall import Wall
 
 
@@ -48,11 +49,13 @@ class Method(ABC):
             picture = scan.picture()
             tracing = self.follow(picture, region, previous) if previous else self.trace_artery(picture, region)
         except WallNotFoundError as error:
-            if scan.flow is None:
+            if not scan.shows_flow:
                 raise
             raise WallNotFoundError(UNDER_FLOW) from error
         wall = valid_wall(tracing.wall, scan.spacing)
         require_no_flow(wall, scan)
+        if DRAWN_LINES not in tracing.flags and is_drawn_on(wall, scan):
+            tracing = replace(tracing, flags=(*tracing.flags, DRAWN_LINES))
         return replace(tracing, wall=wall, author=Author("model", self.fingerprint or self.name))
 
     def measure(self, scan: Scan, region: Region | None = None) -> Measurement:

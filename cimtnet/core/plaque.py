@@ -1,18 +1,22 @@
 """Plaque, after the Mannheim consensus: 0.5 mm or 50% above the surrounding wall, or over 1.5 mm thick."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Final
 
 import numpy as np
 
 from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Spacing
 from cimtnet.core.stretches import runs, sliding_mean
-from cimtnet.core.tracing import FAR, Bulb, PlaqueOutline
+from cimtnet.core.tracing import FAR, Bulb, PlaqueOutline, Tracing
 from cimtnet.core.wall import Wall
 
-PRESENT, ABSENT, NOT_ASSESSABLE = "present", "absent", "not assessable"
-DOUBTFUL, DISMISSED = "doubtful", "dismissed"
+# Of one plaque. A scan or a participant has plaque present, absent or not assessable.
+PRESENT: Final = "present"
+DOUBTFUL: Final = "doubtful"
+DISMISSED: Final = "dismissed"
+ABSENT, NOT_ASSESSABLE = "absent", "not assessable"
 COMMON_CAROTID, BULB = "common carotid", "bulb"
 _BASE_SLOPE_MM = 2.0
 _SURROUNDINGS_STEP_MM = 1.0
@@ -96,6 +100,17 @@ def apart_from(outlines: Sequence[PlaqueOutline], others: Sequence[PlaqueOutline
         for outline in outlines
         if not any(other.wall == outline.wall and other.covers(outline.lines.li.x).any() for other in others)
     ]
+
+
+def with_the_findings_of(earlier: Tracing, drawn: Tracing) -> Tracing:
+    """Newly drawn lines speak for the far wall where they run over a whole plaque. The bulb and other plaques stay."""
+    left, right = drawn.wall.li.x[[0, -1]]
+    kept = tuple(
+        plaque
+        for plaque in earlier.plaques
+        if plaque.wall != FAR or plaque.judged_by or plaque.lines.li.x[0] < left or plaque.lines.li.x[-1] > right
+    )
+    return replace(drawn, bulb=earlier.bulb, plaques=kept, searched=earlier.searched)
 
 
 def _thinnest_nearby(thickness_mm: np.ndarray, column_mm: float, length_mm: float) -> np.ndarray:

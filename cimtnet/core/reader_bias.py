@@ -7,7 +7,7 @@ import numpy as np
 
 from cimtnet.core.method import Method
 from cimtnet.core.scan import Region, Scan, Spacing
-from cimtnet.core.tracing import Tracing
+from cimtnet.core.tracing import FAR, Tracing
 from cimtnet.core.wall import Contour, Wall, common_support
 
 # The "reader" who marks the interfaces themselves.
@@ -63,4 +63,8 @@ class AsReader(Method):
         if self.reader_bias == ReaderBias():
             return tracing
         near = tracing.near and Contour(tracing.near.x, tracing.near.y + self.reader_bias.li_mm / scan.spacing.y_mm)
-        return replace(tracing, wall=self.reader_bias.add(tracing.wall, scan.spacing), near=near)
+        plaques = tuple(
+            replace(plaque, lines=self.reader_bias.add(plaque.lines, scan.spacing)) if plaque.wall == FAR else plaque
+            for plaque in tracing.plaques
+        )
+        return replace(tracing, wall=self.reader_bias.add(tracing.wall, scan.spacing), near=near, plaques=plaques)

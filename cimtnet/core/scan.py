@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import cv2
 import numpy as np
 import xxhash
 
@@ -45,13 +46,15 @@ USUAL_SPACING = Spacing(0.06, 0.06)
 class Scan:
     """Grey `pixels`, uint8 of shape (rows, columns), with depth increasing down the rows.
 
-    `area` is the B-mode picture on the screen; None is all of it. `flow` marks the pixels that show colour flow.
+    `area` is the B-mode picture on the screen; None is all of it. `flow` marks the pixels that show colour flow, and
+    `drawn` those of coloured lines and letters.
     """
 
     pixels: np.ndarray
     spacing: Spacing
     area: "Region | None" = None
     flow: np.ndarray | None = field(default=None, repr=False)
+    drawn: np.ndarray | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.pixels.ndim != 2 or self.pixels.dtype != np.uint8 or not self.pixels.size:
@@ -69,6 +72,11 @@ class Scan:
     def width(self) -> int:
         return self.pixels.shape[1]
 
+    @property
+    def shows_flow(self) -> bool:
+        area_mm2 = 0 if self.flow is None else np.count_nonzero(self.flow) * self.spacing.x_mm * self.spacing.y_mm
+        return area_mm2 >= LIMITS.wall.least_flow_mm2
+
     def digest(self) -> str:
         """Of the whole screen, also for its `picture`."""
         return self._digest
@@ -78,11 +86,13 @@ class Scan:
         return pixels_digest(self.pixels)
 
     def picture(self) -> "Scan":
-        """What a method may see: black outside the area, and where there is colour flow."""
-        if self.area is None and self.flow is None:
+        """What a method may see: black outside the area and where there is colour flow, and drawn lines erased."""
+        if self.area is None and self.flow is None and self.drawn is None:
             return self
         window, shown = self.window(self.area), np.zeros_like(self.pixels)
         shown[window] = self.pixels[window]
+        if self.drawn is not None:
+            shown[window] = cv2.inpaint(shown[window], self.drawn[window].view(np.uint8), 1, cv2.INPAINT_NS)
         if self.flow is not None:
             shown[self.flow] = 0
         picture = Scan(shown, self.spacing)

@@ -40,6 +40,7 @@ class PlaqueOutline:
     wall: str
     lines: Wall
     verdict: Literal["present", "doubtful", "dismissed"] = "present"
+    judged_by: str = ""
 
     def covers(self, x: np.ndarray) -> np.ndarray:
         return (x >= self.lines.li.x[0]) & (x <= self.lines.li.x[-1])

@@ -35,10 +35,22 @@ def valid_wall(wall: Wall, spacing: Spacing, shape: tuple[int, ...] | None = Non
 def require_no_flow(wall: Wall, scan: Scan) -> None:
     """Flow that touches the traced LI may hide the true one."""
     if scan.flow is not None:
-        rows, clearance_px = np.arange(scan.height)[:, None], LIMITS.wall.flow_clearance_mm / scan.spacing.y_mm
-        flow = scan.flow[:, wall.li.x.astype(int).clip(0, scan.width - 1)]
-        if (flow & (rows > wall.li.y - clearance_px) & (rows < wall.ma.y)).any(axis=0).mean() > LIMITS.wall.flow_share:
+        if _columns_touched(scan.flow, wall, scan, LIMITS.wall.flow_clearance_mm, 0).mean() > LIMITS.wall.flow_share:
             raise WallNotFoundError(UNDER_FLOW)
+
+
+def is_drawn_on(wall: Wall, scan: Scan) -> bool:
+    """Erasing a coloured line does not bring back the echoes that it covered."""
+    if scan.drawn is None:
+        return False
+    touched = _columns_touched(scan.drawn, wall, scan, LIMITS.wall.drawn_clearance_mm, LIMITS.wall.drawn_clearance_mm)
+    return bool(touched.sum() * scan.spacing.x_mm >= LIMITS.wall.drawn_length_mm)
+
+
+def _columns_touched(marked: np.ndarray, wall: Wall, scan: Scan, above_mm: float, below_mm: float) -> np.ndarray:
+    top, bottom = wall.li.y - above_mm / scan.spacing.y_mm, wall.ma.y + below_mm / scan.spacing.y_mm
+    rows = np.arange(max(int(top.min()), 0), min(int(bottom.max()) + 1, scan.height))[:, None]
+    return (marked[rows, wall.li.x.astype(int).clip(0, scan.width - 1)] & (rows > top) & (rows < bottom)).any(axis=0)
 
 
 def _lies_within(wall: Wall, height: int, width: int) -> bool:

@@ -67,13 +67,17 @@ class DataSet:
     @cached_property
     def sources(self) -> dict[str, TracingSource]:
         """The tracings, by their author's name."""
+        scans = {name: [name] for name in self.names}
+        return {author: LabelFiles(own, scans, self.wall_class) for author, own in self.label_paths.items()}
+
+    @cached_property
+    def label_paths(self) -> dict[str, list[Path]]:
+        """The folders and files of each author."""
         paths = {folder.name: [folder] for folder in self._subfolders(*_PROFILES)}
         if masks := self.parts.get("masks"):
             readers = [folder for folder in self._subfolders("masks") if not self._is_a_subset(folder.name)]
             paths |= {folder.name: [folder] for folder in readers or [masks]}
-        paths |= self._annotation_files()
-        scans = {name: [name] for name in self.names}
-        return {author: LabelFiles(own, scans, self.wall_class) for author, own in paths.items()}
+        return paths | self._annotation_files()
 
     def reference(self, chosen: str | None) -> str:
         """The source to learn from and score against: the chosen one, else Manual-A1, else the only one."""

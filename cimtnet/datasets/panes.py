@@ -6,7 +6,7 @@ import numpy as np
 
 from cimtnet.core.header import Header
 from cimtnet.core.scan import Region, Scan, Spacing
-from cimtnet.imaging.flow import find_flow
+from cimtnet.imaging.colour import find_drawn, find_flow
 from cimtnet.imaging.picture import find_pictures
 from cimtnet.io.pixels import Frame, upright
 
@@ -28,8 +28,9 @@ class Pane:
         scan = Scan(upright(frame.grey, self.mirrored_rows), spacing, self.area)
         if frame.rgb is None:
             return scan
-        flow = find_flow(upright(frame.rgb, self.mirrored_rows), scan.window(self.area))
-        return Scan(scan.pixels, spacing, self.area, flow)
+        rgb, window = upright(frame.rgb, self.mirrored_rows), scan.window(self.area)
+        flow = find_flow(rgb, window)
+        return Scan(scan.pixels, spacing, self.area, flow, find_drawn(rgb, window, flow))
 
 
 def find_panes(header: Header, pixels: np.ndarray) -> list[Pane]:

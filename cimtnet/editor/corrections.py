@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -9,9 +10,9 @@ import numpy as np
 from cimtnet.core.errors import InputError
 from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Scan
-from cimtnet.core.tracing import Tracing
+from cimtnet.core.tracing import FAR, PlaqueOutline, Tracing
 from cimtnet.core.validity import valid_wall
-from cimtnet.core.wall import Contour, Wall
+from cimtnet.core.wall import Contour, Wall, common_support
 from cimtnet.imaging.straighten import smooth, straighten
 
 Point = tuple[float, float]
@@ -19,6 +20,7 @@ _SNAP_OFFSETS_MM = np.arange(-0.4, 0.41, 0.02)
 _SNAP_REACH_MM, _SNAP_ALONG_MM, _SNAP_ACROSS_MM = 0.15, 0.5, 0.05
 _FAINTEST_EDGE = 0.01  # in square roots of grey, a step
 _THINNEST_MM = 0.1
+_MOVED_PX, _TRACED_SHARE = 0.5, 0.75
 
 
 def drag(tracing: Tracing, scan: Scan, line: str, to: Point, reach_mm: float, snap: bool) -> Tracing:
@@ -68,6 +70,27 @@ def from_clicks(scan: Scan, first: Sequence[Point], second: Sequence[Point], sna
         li, ma = (line.y + _to_the_echo_px(scan, line) for line in (wall.li, wall.ma))
         wall = Wall.from_depths(wall.li.x, np.minimum(li, ma - _THINNEST_MM / scan.spacing.y_mm), ma)
     return Tracing(wall, reader=reader)
+
+
+def judge_plaque(tracing: Tracing, index: int, verdict: Literal["present", "dismissed"], reader: str) -> Tracing:
+    plaques = list(tracing.plaques)
+    if index >= len(plaques):
+        raise InputError("this frame has no such plaque")
+    plaques[index] = replace(plaques[index], verdict=verdict, judged_by=reader)
+    return replace(tracing, plaques=tuple(plaques))
+
+
+def untouched_plaques(plaques: Sequence[PlaqueOutline], before: Wall, after: Wall) -> tuple[PlaqueOutline, ...]:
+    """Where a person moves the far wall's lines over a plaque, those lines say whether it is one, and how high."""
+    x = common_support(before, after)
+    moved_px = np.abs([before.li.at(x) - after.li.at(x), before.ma.at(x) - after.ma.at(x)]).max(axis=0, initial=0)
+    moved = x[moved_px > _MOVED_PX]
+
+    def is_redrawn(plaque: PlaqueOutline) -> bool:
+        is_mostly_traced = plaque.covers(after.li.x).sum() >= _TRACED_SHARE * np.ptp(plaque.lines.li.x)
+        return plaque.wall == FAR and is_mostly_traced and bool(plaque.covers(moved).any())
+
+    return tuple(plaque for plaque in plaques if not is_redrawn(plaque))
 
 
 def _to_the_echo_px(scan: Scan, line: Contour) -> np.ndarray:

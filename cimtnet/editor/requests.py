@@ -57,6 +57,14 @@ class PickVessel(BaseModel):
     at: tuple[Pixel, Pixel]
 
 
+class JudgePlaque(BaseModel):
+    """The frame's plaque of that `index`, from the left."""
+
+    kind: Literal["plaque"]
+    index: Annotated[int, Field(ge=0)]
+    verdict: Literal["present", "dismissed"]
+
+
 class Discard(BaseModel):
     """Back to the lines of the model or the label, in this frame."""
 
@@ -70,7 +78,7 @@ class Restore(BaseModel):
     decisions: Annotated[list[str], Field(max_length=50)]
 
 
-Action = Decide | Drag | MoveEnd | MoveSegment | Draw | PickVessel | Discard | Restore
+Action = Decide | Drag | MoveEnd | MoveSegment | Draw | PickVessel | JudgePlaque | Discard | Restore
 
 
 class Change(Place):

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cimtnet.core.errors import InputError
+from cimtnet.core.measurement import measure_tracing
+from cimtnet.core.plaque import with_the_findings_of
 from cimtnet.core.prediction import Prediction
 from cimtnet.core.scan import Scan
 from cimtnet.core.tracing import Author, Tracing
@@ -44,7 +46,7 @@ class Steps:
                 raise InputError("there is nothing to accept; trace the wall, or reject the scan")
         else:
             drawn = self._redrawn(change, frame, drawn)
-            verdict = self._verdict_after_a_change(has_lines=bool(drawn))
+            verdict = self._verdict_after_a_change(action, has_lines=bool(drawn))
         packed = pack(drawn)
         key = content_key(self.result.entry.key, packed)
         seen = {"prediction": lines.prediction, "label": lines.label, "spacing": self.result.spacing}
@@ -66,10 +68,10 @@ class Steps:
             self.result.entry, self.decisions, "review", person, self.twins, blind_round=change.blind_round, **state
         )
 
-    def _verdict_after_a_change(self, *, has_lines: bool) -> Verdict:
-        """A still image counts once it is corrected, and a loop once it is accepted."""
+    def _verdict_after_a_change(self, action: requests.Action, *, has_lines: bool) -> Verdict:
+        """A still image counts once it is corrected, and a loop once it is accepted. Judging a plaque is neither."""
         review = self.result.lines.review
-        if not self.result.loop:
+        if not (self.result.loop or isinstance(action, requests.JudgePlaque)):
             return ACCEPTED if has_lines else ""
         if review and review.verdict == ACCEPTED:
             return ACCEPTED
@@ -80,11 +82,13 @@ class Steps:
             return {number: lines for number, lines in drawn.items() if number != frame}
         tracing = replace(self._corrected(change, frame), author=Author("person", change.reader))
         drawn = drawn | {frame: Prediction("", tracing)}
-        if not isinstance(change.action, requests.MoveSegment):
-            return drawn
-        # A loop has one segment.
-        placed = {n: replace(p.tracing, segment_left_px=tracing.segment_left_px) for n, p in drawn.items() if p.tracing}
-        return {number: Prediction("", each) for number, each in placed.items()}
+        # A loop has one segment, and one set of plaques.
+        shared: dict[str, Any] = {}
+        if isinstance(change.action, requests.MoveSegment):
+            shared = {"segment_left_px": tracing.segment_left_px}
+        elif isinstance(change.action, requests.JudgePlaque):
+            shared = {"plaques": tracing.plaques}
+        return {number: Prediction("", replace(p.tracing, **shared)) for number, p in drawn.items() if p.tracing}
 
     def _corrected(self, change: requests.Change, frame: int) -> Tracing:
         entry, spacing, action = self.result.entry, self.result.spacing, change.action
@@ -94,20 +98,27 @@ class Steps:
         if isinstance(action, requests.PickVessel):
             if change.blind_round:
                 raise InputError("a blind reading is traced by hand")
-            return self.remeasurer.trace_vessel(scan, action.at)
+            traced = self.remeasurer.trace_vessel(scan, action.at)
+            return replace(traced, plaques=tuple(measure_tracing(traced, spacing).plaque_outlines))
         if isinstance(action, requests.Draw):
             drawn = corrections.from_clicks(scan, action.first, action.second, action.snap, change.reader)
             if entry.place and not entry.place.holds(*drawn.wall.centre):
                 raise InputError("these lines lie in the other pane, which is a scan of its own in the list")
-            return replace(drawn, bulb=tracing.bulb) if tracing else drawn
+            return with_the_findings_of(tracing, drawn) if tracing else drawn
         if not tracing:
             raise InputError("there is no tracing to change; trace the wall first")
+        if measured := self.result.measurements[frame - 1]:  # so that the plaques stay as the reader saw them
+            tracing = replace(tracing, plaques=tuple(measured.plaque_outlines))
+        if isinstance(action, requests.JudgePlaque):
+            return corrections.judge_plaque(tracing, action.index, action.verdict, change.reader)
         if isinstance(action, requests.MoveSegment):
             return replace(tracing, segment_left_px=action.x)
+        before = tracing.wall
         if isinstance(action, requests.Drag):
             tracing = corrections.drag(tracing, scan, action.line, action.to, action.reach_mm, action.snap)
         elif isinstance(action, requests.MoveEnd):
             tracing = corrections.move_end(tracing, scan, action.kind, action.x)
         # The model's flags were about its own lines.
         wall = valid_wall(tracing.wall, scan.spacing, scan.pixels.shape)
-        return replace(tracing, wall=wall, flags=(), uncertainty_mm=None)
+        plaques = corrections.untouched_plaques(tracing.plaques, before, wall)
+        return replace(tracing, wall=wall, plaques=plaques, flags=(), uncertainty_mm=None)

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from cimtnet.core.measurement import Measurement
+from cimtnet.core.plaque import Plaque
 from cimtnet.core.stretches import runs
-from cimtnet.results.explanations import explain_flags, urgency
+from cimtnet.core.tracing import PlaqueOutline
+from cimtnet.results.explanations import describe, explain_flags, urgency
 from cimtnet.results.result import ScanResult
 from cimtnet.results.rows import ScanRow
 from cimtnet.results.tabulating import scan_row
@@ -30,7 +32,7 @@ def scan_view(result: ScanResult, index: int) -> View:
         name: getattr(row.loop, name, None) for name in _OF_A_LOOP
     }
     view["numbers"] = {name: value for name, value in numbers.items() if value is not None}
-    view["about"] = {"reader": row.reader, "protocol": row.protocol}
+    view["about"] = {"reader": row.reader, "protocol": row.protocol, "plaque": row.plaque}
     view["disputed"] = [
         {"id": each.id, "words": str(each)} for each in result.lines.disputed if each.subject == "review"
     ]
@@ -56,6 +58,12 @@ def frame_view(result: ScanResult, index: int) -> View:
     }
 
 
+def _plaque(outline: PlaqueOutline, plaque: Plaque) -> View:
+    surface, base = (np.column_stack([line.x, line.y]) for line in (outline.lines.li, outline.lines.ma))
+    points = np.vstack([surface, base[::-1], surface[:1]]).round(1).tolist()
+    return {"outline": points, "verdict": plaque.verdict, "words": describe(plaque)}
+
+
 def _lines(measured: Measurement) -> View:
     wall, near, bulb, segment = measured.wall, measured.tracing.near, measured.tracing.bulb, measured.segment_columns
     x = wall.li.x
@@ -73,5 +81,6 @@ def _lines(measured: Measurement) -> View:
         "segment": segment and [x[segment.start], x[segment.stop - 1]],
         "segment_mm": measured.segment and round(measured.segment.mean_mm, 4),
         "plaque": spans(measured.plaque),
+        "plaques": list(map(_plaque, measured.plaque_outlines, measured.plaques)),
         "doubtful": [] if wall.confidence is None else spans(wall.confidence < _DOUBTFUL_BELOW),
     }

@@ -3,6 +3,7 @@
 It works on a coarse grid of the pixels, so that it costs a batch little.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import cv2
@@ -16,6 +17,7 @@ _LIT_ABOVE_BLACK, _LIGHTEST_BLACK = 3, 40
 # Tissue is lit nearly throughout such a window of cells (columns, rows), and text and rulers are not.
 _WINDOW, _LIT_SHARE = (9, 3), 0.66
 _BANNER_REACH = np.ones((7, 9), np.uint8)
+_BANNER_HEIGHT_SHARE, _BANNER_FLAT_SHARE = 0.12, 0.6
 _NARROWEST_CELLS, _LEAST_AREA_SHARE = 14, 0.02
 # Speckle is drawn out sideways. A spectrum changes as much along a row as down a column.
 _SPECTRUM_GRAIN, _SPECTRUM_CONTRAST, _SPECTRUM_ROWS = 0.7, 1.35, 10
@@ -25,7 +27,7 @@ _WIDE_SHARE, _NARROW_SHARE = 0.3, 0.03
 _SIDE_MARGIN_CELLS, _DEPTH_MARGIN_CELLS = 3, 5
 _NARROWEST_PANE_SHARE, _NARROWEST_PANE_PX = 0.28, 140
 _SEAM_CONTRAST, _SEAM_REACH_PX, _SEAM_BREAK, _SEAM_STEP = 3.0, 4, 1.6, 0.45
-_SEAM_ROWS_SHARE = 0.25
+_SEAM_ROWS_SHARE, _LEAST_PANE_TISSUE = 0.25, 0.15
 _WIDE_GAP_SHARE, _WIDE_SCREEN = 0.04, 1.5
 
 
@@ -37,7 +39,7 @@ def find_pictures(pixels: np.ndarray, *, may_split: bool = True) -> list[Region]
     cells = np.ascontiguousarray(pixels[:-1:step, :-1:step])
     tissue = _tissue(cells)
     tissue[_spectrum_rows(pixels, step, cells, tissue)] = 0
-    if not (box := _bounding_box(tissue)):
+    if not (box := _bounding_box(tissue, cells)):
         return []
     rows, columns = box
     top, bottom = (rows.start - _DEPTH_MARGIN_CELLS) * step, (rows.stop + _DEPTH_MARGIN_CELLS) * step
@@ -45,6 +47,8 @@ def find_pictures(pixels: np.ndarray, *, may_split: bool = True) -> list[Region]
     top, bottom = _short_of_banners(cells, rows, step, max(top, 0), min(bottom, len(pixels)))
     left, right = max(left, 0), min(right, pixels.shape[1])
     seam = _seam(pixels[top:bottom:step, left:right], (bottom - top) / (right - left)) if may_split else None
+    if seam and min(map(np.count_nonzero, np.hsplit(tissue, [(left + seam) // step]))) < _LEAST_PANE_TISSUE * np.count_nonzero(tissue):
+        seam = None  # the picture's own edge, beside a panel of settings
     edges = [left, right] if seam is None else [left, left + seam, right]
     return [Region(first, stop - 1, top, bottom - 1) for first, stop in pairwise(edges)]
 
@@ -95,16 +99,26 @@ def _has_a_baseline(rows: np.ndarray, black: int) -> bool:
     return bool(0 < lines <= _BASELINE_PX)
 
 
-def _bounding_box(tissue: np.ndarray) -> tuple[slice, slice] | None:
+def _bounding_box(tissue: np.ndarray, cells: np.ndarray) -> tuple[slice, slice] | None:
     """Around all sizeable patches: a black lumen cuts a picture into several."""
     outlines, _ = cv2.findContours(tissue, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     boxes = [box for box in map(cv2.boundingRect, outlines) if box[2] >= _NARROWEST_CELLS and box[3] > 1]
+    boxes = [box for box in boxes if not _is_a_banner(box, cells)]
     if not boxes:
         return None
     left, top, width, height = np.array(boxes).T
     kept = width * height >= _LEAST_AREA_SHARE * (width * height).max()
     rows = slice(int(top[kept].min()), int((top + height)[kept].max()))
     return rows, slice(int(left[kept].min()), int((left + width)[kept].max()))
+
+
+def _is_a_banner(box: Sequence[int], cells: np.ndarray) -> bool:
+    """A low band that, but for any lettering, hardly changes along its rows, as no speckle does."""
+    left, top, width, height = box
+    if height > _BANNER_HEIGHT_SHARE * len(cells):
+        return False
+    band = cells[top : top + height, left : left + width]
+    return bool((cv2.absdiff(band[:, 1:], band[:, :-1]) <= 1).mean() > _BANNER_FLAT_SHARE)
 
 
 def _short_of_banners(cells: np.ndarray, rows: slice, step: int, top: int, bottom: int) -> tuple[int, int]:

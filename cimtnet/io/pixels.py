@@ -83,5 +83,6 @@ def upright(pixels: np.ndarray, mirrored_rows: tuple[int, int] | None) -> np.nda
 
 
 def has_colour(pixels: np.ndarray) -> bool:
-    first, second, third = cv2.split(np.ascontiguousarray(pixels[::_COLOUR_STEP, ::_COLOUR_STEP]))
+    """Every row is looked at, as a drawn line may be one pixel thin."""
+    first, second, third = cv2.split(np.ascontiguousarray(pixels[:, ::_COLOUR_STEP]))
     return max(cv2.norm(first, second, cv2.NORM_INF), cv2.norm(second, third, cv2.NORM_INF)) > _LEAST_COLOUR

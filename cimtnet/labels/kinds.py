@@ -6,18 +6,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from cimtnet.core.errors import CimtError, InputError, NoContourError
 from cimtnet.core.scan import Spacing
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.imaging.outlines import wall_of_mask, wall_of_polygon
-from cimtnet.io.profiles import read_contour
+from cimtnet.io.profiles import read_contour, read_points
 from cimtnet.labels.annotation_files import AnnotatedImage, Shape
-from cimtnet.labels.mask_files import means, read_wall_area, require_same_size
+from cimtnet.labels.mask_files import means, read_area, require_same_size
 
 ImageShape = tuple[int, ...]
 _SHAPES_LISTED = 5
+_PAINTED = "it is painted as a run-length mask; export polygons, or PNG masks"
 
 
 class Label(ABC):
@@ -26,6 +28,10 @@ class Label(ABC):
     @abstractmethod
     def wall(self, shape: ImageShape, spacing: Spacing, wall_class: Sequence[str]) -> Wall | None:
         """As traced on an image of that shape and scale. None for an empty label."""
+
+    def plaque_area(self, shape: ImageShape, spacing: Spacing, classes: Sequence[str]) -> np.ndarray:
+        """For each pixel, whether the label marks it as plaque. `classes` name that among several."""
+        raise InputError(f"{self}: this is a line of a wall; give each plaque as a mask or an outline")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +58,28 @@ class MaskFile(Label):
 
     def wall(self, shape: ImageShape, spacing: Spacing, wall_class: Sequence[str]) -> Wall | None:
         with naming(self):
-            return wall_of_mask(read_wall_area(Path(self.path), shape, spacing, wall_class), spacing)
+            return wall_of_mask(read_area(Path(self.path), shape, spacing, wall_class), spacing)
+
+    def plaque_area(self, shape: ImageShape, spacing: Spacing, classes: Sequence[str]) -> np.ndarray:
+        with naming(self):
+            return read_area(Path(self.path), shape, spacing, classes, of_plaque=True)
+
+
+@dataclass(frozen=True, slots=True)
+class OutlineFile(Label):
+    """The corners of one polygon, as a contour file has its points."""
+
+    path: str
+
+    def __str__(self) -> str:
+        return self.path
+
+    def wall(self, shape: ImageShape, spacing: Spacing, wall_class: Sequence[str]) -> Wall | None:
+        raise InputError(f"{self}: one outline serves for a plaque only; give -LI.txt and -MA.txt")
+
+    def plaque_area(self, shape: ImageShape, spacing: Spacing, classes: Sequence[str]) -> np.ndarray:
+        with naming(self):
+            return _filled([read_points(Path(self.path))], shape)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -70,6 +97,24 @@ class Annotation(Label):
             require_same_size(self.image.shape, shape)
             shapes = _of_the_wall(self.image.shapes, wall_class)
             return _wall_of_shapes(shapes, shape, spacing) if shapes else None
+
+    def plaque_area(self, shape: ImageShape, spacing: Spacing, classes: Sequence[str]) -> np.ndarray:
+        with naming(self):
+            require_same_size(self.image.shape, shape)
+            wanted, shapes = {name.casefold() for name in classes}, self.image.shapes
+            chosen = [s for s in shapes if s.label.casefold() in wanted] if wanted else _labelled("plaque", shapes)
+            if any(each.kind == "painted" for each in chosen):
+                raise InputError(_PAINTED)
+            return _filled([each.points for each in chosen], shape)
+
+
+def _filled(polygons: Sequence[np.ndarray], shape: ImageShape) -> np.ndarray:
+    area = np.zeros(shape, np.uint8)
+    for points in filter(len, polygons):
+        if not ((points > -1).all() and (points < shape[::-1]).all()):
+            raise InputError(f"points lie off the {shape[1]}x{shape[0]} image; give pixels, x before y")
+        cv2.fillPoly(area, [points.round().astype(np.int32)], 1)
+    return area > 0
 
 
 @contextmanager
@@ -99,7 +144,7 @@ def _of_the_wall(shapes: Sequence[Shape], wall_class: Sequence[str]) -> list[Sha
 
 def _wall_of_shapes(shapes: Sequence[Shape], image_shape: ImageShape, spacing: Spacing) -> Wall:
     if any(shape.kind == "painted" for shape in shapes):
-        raise InputError("it is painted as a run-length mask; export polygons, or PNG masks")
+        raise InputError(_PAINTED)
     if any(not np.all(np.abs(shape.points) < 2 * max(image_shape)) for shape in shapes):
         raise InputError("points lie off the image; trace it again")
     li, ma = _labelled("li", shapes), _labelled("ma", shapes)

@@ -30,6 +30,7 @@ _MEANINGS = {
     "li": re.compile(r"\b(li|lumen intima)\b"),
     "ma": re.compile(r"\b(ma|media adventitia)\b"),
     "wall": re.compile(r"\b(imc|imt|cimt|intima media|wall)\b"),
+    "plaque": re.compile(r"plaque"),
     "other": re.compile(r"\b(near|lumen(?! intima)|(?<!media )adventitia|plaque|vein|roi)\b"),
 }
 
@@ -45,7 +46,7 @@ class Mask:
 
 
 def means(name: str, meaning: str) -> bool:
-    """Whether a class of that name is "li", "ma", the "wall", or something "other" than the far wall."""
+    """Whether a class of that name is "li", "ma", the "wall", "plaque", or something "other" than the far wall."""
     return bool(_MEANINGS[meaning].search(re.sub(r"[\W_]+", " ", name.casefold())))
 
 
@@ -56,23 +57,29 @@ def mask_stem(name: str) -> str | None:
     return stem if stem != name else None
 
 
-def read_wall_area(path: Path, shape: tuple[int, ...], spacing: Spacing, wall_class: Sequence[str]) -> np.ndarray:
-    """For each pixel of an image of that shape, whether the mask marks it as wall."""
+def read_area(
+    path: Path, shape: tuple[int, ...], spacing: Spacing, classes: Sequence[str], of_plaque: bool = False
+) -> np.ndarray:
+    """For each pixel of an image of that shape, whether the mask marks it as wall, or as plaque."""
     layers = _read_volume(path, shape) if _VOLUME_SUFFIX.search(path.name) else [_read_picture(path)]
     require_same_size(layers[0].values.shape[:2], shape)
     areas = {names: area for layer in layers for names, area in _areas_by_class(layer).items()}
     if not areas:
         return np.zeros(shape, bool)
-    wanted = {name.casefold().removeprefix("#") for name in wall_class}
+    wanted = {name.casefold().removeprefix("#") for name in classes}
     chosen = [area for names, area in areas.items() if wanted & {name.casefold().removeprefix("#") for name in names}]
     if len(chosen) > len(wanted):
-        raise InputError(f"several of its layers have the class {' or '.join(wall_class)}; give the segment's name")
-    is_named_otherwise = any(means(name, "other") for names in areas for name in names)
+        raise InputError(f"several of its layers have the class {' or '.join(classes)}; give the segment's name")
+    is_named_otherwise = any(means(name, "wall" if of_plaque else "other") for names in areas for name in names)
     if chosen or (len(areas) == 1 and not wanted and not is_named_otherwise):
         return np.logical_or.reduce(chosen or list(areas.values()))
     listed = ", ".join(_describe(names, area, spacing) for names, area in areas.items())
+    if of_plaque and wanted:  # that scan has no plaque
+        return np.zeros(shape, bool)
+    if of_plaque:
+        raise InputError(f"it holds {listed}; name the plaque's class with data.plaque_class=")
     if wanted:
-        raise InputError(f"it has no class {' or '.join(wall_class)}, but {listed}; mark the wall, or name its class")
+        raise InputError(f"it has no class {' or '.join(classes)}, but {listed}; mark the wall, or name its class")
     what = "several classes" if len(areas) > 1 else "another class than the wall"
     raise InputError(
         f"it holds {what}: {listed}; name the far wall's with wall_class= (data.wall_class= to train or report)"

@@ -14,11 +14,12 @@ from cimtnet.core.validity import valid_wall
 from cimtnet.core.wall import Wall
 from cimtnet.io.walk import walk
 from cimtnet.labels.annotation_files import ANNOTATION_SUFFIXES, read_annotations
-from cimtnet.labels.kinds import Annotation, ContourFiles, ImageShape, Label, MaskFile, naming
+from cimtnet.labels.kinds import Annotation, ContourFiles, ImageShape, Label, MaskFile, OutlineFile, naming
 from cimtnet.labels.mask_files import mask_stem
 from cimtnet.labels.matching import match_names, name_key
 
 _CONTOUR_FILE = re.compile(r"(.+)-(li|ma)\.txt", re.IGNORECASE)
+_OUTLINE_SUFFIX = re.compile(r"([-_ ](outline|plaque)[-_ ]?\d*)?\.txt$", re.IGNORECASE)
 _PANE_AND_FRAME = re.compile(r"(.+?)(?:#(\d+))?(?:@(\d{4,}))?", re.DOTALL)
 _ANALYSTS_RECTANGLE = "_rect.txt"  # CUBS keeps these beside its contours
 _NAMES_SHOWN = 20
@@ -57,6 +58,7 @@ class LabelFiles(TracingSource):
     """`paths` are folders or single files. `scans` lists the names that each scan goes by, its own first.
 
     `wall_class` names the wall among several classes. `not_labels` are the scans' own files, as absolute paths.
+    With `outlines`, a text file that is no contour file is a polygon.
     """
 
     def __init__(
@@ -65,9 +67,11 @@ class LabelFiles(TracingSource):
         scans: Mapping[str, Sequence[str]],
         wall_class: Sequence[str] = (),
         not_labels: Collection[str] = (),
+        outlines: bool = False,
     ) -> None:
         self.path = paths[0] if len(paths) == 1 else paths[0].parent
         self._paths, self._scans, self._wall_class, self._not_labels = paths, scans, wall_class, not_labels
+        self._outlines = outlines
         self._strays: list[str] = []
         self._loosely_matched: list[str] = []
 
@@ -150,6 +154,8 @@ class LabelFiles(TracingSource):
                 labels.append((stem, MaskFile(str(path))))
             elif path.suffix.lower() in ANNOTATION_SUFFIXES:
                 labels += self._annotations(below, path)
+            elif self._outlines and path.suffix.lower() == ".txt":
+                labels.append((_OUTLINE_SUFFIX.sub("", below), OutlineFile(str(path))))
             elif not below.lower().endswith(_ANALYSTS_RECTANGLE):
                 self._strays.append(f"{path} (no kind of label that is read)")
         return labels + [(name, ContourFiles(pair.get("li"), pair.get("ma"))) for name, pair in contours.items()]

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from cimtnet.core.limits import LIMITS
+from cimtnet.core.plaque import DOUBTFUL, PRESENT
 from cimtnet.core.prediction import Prediction
 from cimtnet.core.scan import Spacing
-from cimtnet.core.tracing import Bulb, Tracing
+from cimtnet.core.tracing import Bulb, PlaqueOutline, Tracing
 from cimtnet.core.wall import Wall
 from cimtnet.loops.echo_tracking import Shifts
 from cimtnet.loops.frame_lines import common_stretch, depths_on, frame_means, with_neighbours_shape
@@ -66,10 +67,33 @@ def _fuse(
     confidences = [np.interp(x, t.wall.li.x, t.wall.confidence) for t in tracings if t.wall.confidence is not None]
     confidence, bulb = np.mean(confidences, axis=0) if confidences else None, _bulb(tracings)
     nears = near_walls([tracing.near for tracing in tracings], ma - thickness, ma, shifts)
+    depths_px, (typical, plaques) = ma.mean(axis=1), _plaques(tracings)
     return [
-        replace(tracing, wall=Wall.from_depths(x, ma[k] - thickness[k], ma[k], confidence), near=nears[k], bulb=bulb)
+        replace(
+            tracing,
+            wall=Wall.from_depths(x, ma[k] - thickness[k], ma[k], confidence),
+            near=nears[k],
+            bulb=bulb,
+            plaques=tuple(replace(p, lines=p.lines.shifted(*[depths_px[k] - depths_px[typical]] * 2)) for p in plaques),
+            searched=tracings[typical].searched,
+        )
         for k, tracing in enumerate(tracings)
     ]
+
+
+def _plaques(tracings: Sequence[Tracing]) -> tuple[int, tuple[PlaqueOutline, ...]]:
+    """Those of a typical frame among the ones that were searched, and its index. Seen in few, they are doubtful."""
+
+    def evidence(index: int) -> tuple[int, int]:
+        plaques = tracings[index].plaques
+        return sum(plaque.verdict == PRESENT for plaque in plaques), len(plaques)
+
+    if not (searched := sorted((k for k, tracing in enumerate(tracings) if tracing.searched), key=evidence)):
+        return 0, ()
+    if tracings[typical := searched[(len(searched) - 1) // 2]].plaques:
+        return typical, tracings[typical].plaques
+    suspect = searched[min(int(len(searched) * (1 - LIMITS.loop.plaque_share)), len(searched) - 1)]
+    return suspect, tuple(replace(plaque, verdict=DOUBTFUL) for plaque in tracings[suspect].plaques)
 
 
 def _bulb(tracings: Sequence[Tracing]) -> Bulb | None:

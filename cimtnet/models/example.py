@@ -27,8 +27,8 @@ class Labels(NamedTuple):
 class Example:
     """`wall` has dense points, with its visibility as the confidence, and so have `near_wall` and `lumen`.
 
-    In a simulated scan, what has no label is not there. In a real one nobody has said, except that a scan which
-    `has_every_plaque` outlined has no other. `drawn` are lines that were burnt into the picture, and `depth_stretch`
+    In a simulated scan, what has no label is not there. In a real one nobody has said, except that a scan
+    without a traced wall has all its `plaques` outlined. `drawn` are lines that were burnt into the picture, and `depth_stretch`
     is how much augmentation has stretched it.
     `has_an_up` is false where up and down look alike. `backdrop` is a real neck that a phantom may be laid into.
     """
@@ -43,7 +43,6 @@ class Example:
     backdrop: Scan | None = None
     lumen: Wall | None = None
     plaques: tuple[PlaqueOutline, ...] = ()
-    has_every_plaque: bool = False
     drawn: tuple[Contour, ...] = ()
     depth_stretch: float = 1.0
 

@@ -17,7 +17,7 @@ from cimtnet.core.scan import Region, Scan
 from cimtnet.core.tracing import Tracing
 from cimtnet.core.wall import Wall
 from cimtnet.methods.learned import Network
-from cimtnet.methods.registry import model_class, with_changes
+from cimtnet.methods.registry import with_changes
 from cimtnet.runs.run import BEST, Run
 from cimtnet.runs.splits import patient_digest
 
@@ -33,7 +33,7 @@ class FoldWise(Method):
         reader: str | None = None,
     ) -> None:
         self.name = run.config["model"]["name"]
-        self.judges_the_view = model_class(self.name).judges_the_view
+        self.judges_the_view = run.method_class.judges_the_view
         self._run, self._device, self._threads = run, device, threads
         self._parameters = with_changes(self.name, run.config["model"]["method"], changes)
         self._seen = [run.splits.seen_by(fold) for fold in range(len(run.splits.folds))]
@@ -106,7 +106,7 @@ class FoldWise(Method):
             networks = {stage: partial(_average, [member[stage] for member in members]) for stage in networks}
         biases = [self._biases[fold] for fold in folds]
         bias = ReaderBias(fmean(each.li_mm for each in biases), fmean(each.ma_mm for each in biases))
-        return AsReader(model_class(self.name)(networks, **self._parameters), self._reader, bias)
+        return AsReader(self._run.method_class(networks, **self._parameters), self._reader, bias)
 
     def _load(self, fold: int) -> dict[str, Network]:
         folder = self._run.fold_folder(fold)
@@ -119,6 +119,8 @@ class FoldWise(Method):
         from cimtnet.networks.torch_runner import TorchNetwork
         from cimtnet.networks.weights import load_weights
 
+        if self._run.shared_weights:
+            raise InputError(f"{self._run.folder} holds an earlier form of {self.name}, which runs with device=cpu only")
         if not (folder / BEST).exists():
             raise InputError(f"{folder} has no torch weights; use device=cpu, or export it with trainable=true")
         modules = rebuild_networks(self.name, self._run.config["model"]["network"])

@@ -8,7 +8,7 @@ from typing import Any
 
 from cimtnet.core.errors import InputError, UnknownReaderError
 from cimtnet.core.method import Method
-from cimtnet.methods.registry import BASELINES, baseline_class, build_baseline, model_class, registered
+from cimtnet.methods.registry import BASELINES, baseline_class, build_baseline, registered
 from cimtnet.prediction.fold_wise import FoldWise
 from cimtnet.processes import cores
 from cimtnet.runs.run import BEST, Run
@@ -79,11 +79,11 @@ def run_of(model: str | Path) -> Run | None:
 
 def method_class(model: str | Path) -> type[Method]:
     run = run_of(model)
-    return model_class(run.config["model"]["name"]) if run else baseline_class(str(model))
+    return run.method_class if run else baseline_class(str(model))
 
 
 def _is_heavy(run: Run) -> bool:
-    return model_class(run.config["model"]["name"]).heavy
+    return run.method_class.heavy
 
 
 def _gains_from_a_gpu(run: Run | None) -> bool:

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
-from cimtnet.core.flags import MAY_BE_ANOTHER_WALL
+from cimtnet.core.flags import DRAWN_LINES, MAY_BE_ANOTHER_WALL
 from cimtnet.core.limits import LIMITS
 from cimtnet.core.prediction import Prediction
 from cimtnet.core.scan import Region, Scan
-from cimtnet.core.wall import Wall
-
+from cimtnet.core.wall import Contour, Wall
+from cimtnet.models.ribbon.fine_lines import FarStrip, course_of
+from cimtnet.models.ribbon.vessel_map import VesselMap
 from cimtnet.networks.onnx_runner import OnnxNetwork
 from cimtnet.runs.run import Run
 
@@ -19,31 +20,32 @@ from cimtnet.runs.run import Run
 class ViewCheck:
     def __init__(self, judge: Path) -> None:
         """`judge` is an export of the shipped model."""
-        self._network = OnnxNetwork(Run(judge).fold_folder(0) / "locate.onnx", threads=1)
+        folder = Run(judge).fold_folder(0)
+        self._vessel = OnnxNetwork(folder / "vessel.onnx", threads=1)
+        self._trace = OnnxNetwork(folder / "trace.onnx", threads=1)
 
     def __call__(self, prediction: Prediction, scan: Scan, region: Region | None) -> Prediction:
         """A wrong view is refused for that reason, whatever the method found. A right one gains its near wall."""
-        overview = Overview.read(self._network, scan.picture())
+        picture = scan.picture()
         try:
-            ridge = overview.far_wall(region)
+            vessel = VesselMap.read(self._vessel, picture, region)
         except WallNotFoundError as error:
-            if (
-                scan.flow is not None and not prediction.tracing
-            ):  # the flow hides the artery, and that is the better reason
-                return prediction
-            return replace(prediction, tracing=None, reason=str(error))
-        if not prediction.tracing:
+            is_hidden_by_flow = scan.shows_flow and not prediction.tracing  # which is the better reason
+            return prediction if is_hidden_by_flow else replace(prediction, tracing=None, reason=str(error))
+        if not (tracing := prediction.tracing):
             return prediction
-        tracing = prediction.tracing
-        flags = (*tracing.flags, *overview.flags)
-        if _is_elsewhere(tracing.wall, ridge, scan):
-            flags += (MAY_BE_ANOTHER_WALL,)
+        wall = tracing.wall
+        doubts = {
+            MAY_BE_ANOTHER_WALL: _is_elsewhere(wall, vessel.far_course.line, scan),
+            DRAWN_LINES: FarStrip.along(course_of(wall, scan), picture, self._trace).has_drawn_lines(wall),
+        }
+        flags = dict.fromkeys([*tracing.flags, *vessel.flags, *(flag for flag in doubts if doubts[flag])])
         near = tracing.near
-        if not near and (near_ridge := overview.near_wall(tracing.wall.li)):
-            near = near_ridge.sure_part
-        return replace(prediction, tracing=replace(tracing, near=near, flags=flags))
+        if not near and (near_course := vessel.near_course(wall.li)):
+            near = near_course.sure_part
+        return replace(prediction, tracing=replace(tracing, near=near, flags=tuple(flags)))
 
 
-def _is_elsewhere(wall: Wall, ridge: Ridge, scan: Scan) -> bool:
-    apart_px = np.interp(wall.li.x, ridge.line.x, ridge.line.y) - (wall.li.y + wall.ma.y) / 2
+def _is_elsewhere(wall: Wall, course: Contour, scan: Scan) -> bool:
+    apart_px = np.interp(wall.li.x, course.x, course.y) - (wall.li.y + wall.ma.y) / 2
     return bool(np.median(np.abs(apart_px)) * scan.spacing.y_mm > LIMITS.model.another_wall_mm)

@@ -3,16 +3,18 @@
 from cimtnet.core import flags
 from cimtnet.core.limits import LIMITS
 from cimtnet.core.measurement import is_a_carotids
+from cimtnet.core.plaque import DOUBTFUL, PRESENT, Plaque
 from cimtnet.results.rows import FLAGGED, OK, REFUSED, ScanRow
 
 _EXPLANATIONS = {
-    flags.PLAQUE: "The wall is up to {plaque_max_mm} mm thick: over 1.5 mm, or well above the wall around it.",
+    flags.PLAQUE: "{plaques_present}.",
     flags.NO_SEGMENT: "{length_mm} mm of wall are traced, and no 10 mm of that meet the protocol.",
     flags.COARSE: f"A pixel is over {LIMITS.scale.coarsest_mm_per_px} mm deep, so the wall spans only a few.",
     flags.TOO_THIN: "At {whole_mm} mm, both lines probably lie on one echo.",
     flags.UNCERTAIN: "The model expects to be off by about {uncertainty_mm} mm, as the lines are not clear.",
     flags.LOW_CONFIDENCE: "The model is not sure of its lines.",
-    flags.MAY_HAVE_PLAQUE: "Beyond the end of the tracing, the wall seems to thicken. Draw the lines out if so.",
+    flags.MAY_HAVE_PLAQUE: "{plaques_in_doubt}.",
+    flags.DRAWN_LINES: "The scanner's own lines or an ECG may hide the echoes. Export the frame without them.",
     flags.MAY_BE_UPSIDE_DOWN: "The picture looks somewhat as if the probe were at the bottom.",
     flags.MAY_BE_ANOTHER_WALL: "The shipped model sees the far wall elsewhere.",
     flags.OFF_THE_WALL: "The imported lines do not follow a wall's echoes. They may be mirrored, or of another image.",
@@ -27,6 +29,8 @@ _EXPLANATIONS = {
 def explain_flags(scan: ScanRow) -> list[tuple[str, str]]:
     """A flag of another package's method has no explanation."""
     values = {name: _as_text(value) for name, value in (vars(scan) | (vars(scan.loop) if scan.loop else {})).items()}
+    values["plaques_present"] = _in_words(scan, PRESENT)
+    values["plaques_in_doubt"] = _in_words(scan, DOUBTFUL) or "Beyond the end of the tracing, the wall seems to thicken"
     return [
         (
             flag,
@@ -36,6 +40,15 @@ def explain_flags(scan: ScanRow) -> list[tuple[str, str]]:
         )
         for flag in scan.flags
     ]
+
+
+def describe(plaque: Plaque) -> str:
+    site = f" of the {plaque.site}" if plaque.site else ""
+    return f"{plaque.height_mm:.1f} mm high and {plaque.length_mm:.0f} mm long, on the {plaque.wall} wall{site}"
+
+
+def _in_words(scan: ScanRow, verdict: str) -> str:
+    return "; ".join(describe(plaque) for plaque in scan.plaques if plaque.verdict == verdict)
 
 
 def urgency(scan: ScanRow) -> tuple[int, float]:

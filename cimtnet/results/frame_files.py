@@ -75,6 +75,7 @@ def frame_files(result: ScanResult, settings: Settings, pixels: Pixels) -> Itera
 def _token(frame_hash: str, measured: Measurement) -> str:
     token = xxhash.xxh3_64(f"{frame_hash} {measured.spacing} {measured.wall.li.x[0]}".encode())
     token.update(np.concatenate([measured.wall.li.y, measured.wall.ma.y]).data)
+    token.update(repr(measured.plaques).encode() if measured.plaques else b"")
     return token.hexdigest()
 
 
@@ -83,7 +84,8 @@ def _mask(measured: Measurement, shape: tuple[int, int]) -> bytes:
 
 
 def _overlay(result: ScanResult, measured: Measurement, pixels: Pixels) -> bytes:
-    return _png(draw_overlay(Scan(pixels(result.shown + 1), measured.spacing, result.entry.area), measured.wall))
+    scan = Scan(pixels(result.shown + 1), measured.spacing, result.entry.area)
+    return _png(draw_overlay(scan, measured.wall, plaques=measured.plaque_outlines))
 
 
 def _ruler(result: ScanResult, pixels: Pixels) -> bytes:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from cimtnet.calibration.sources import REVIEWER, Calibration
+from cimtnet.core.plaque import apart_from, with_the_findings_of
 from cimtnet.core.prediction import Prediction
 from cimtnet.core.tracing import Tracing
 from cimtnet.results.decisions import ACCEPTED, REJECTED, Decision, are_disputed, scale_set, standing
@@ -45,10 +46,10 @@ class LinesInForce:
         return any(review.verdict == REJECTED for review in self.reviews)
 
     def uncorrected(self, frame: int) -> Prediction | None:
-        """A label has no near wall and no bulb, so those stay as the model saw them."""
+        """A label has no near wall, bulb or plaque beside it, so those stay as the model saw them."""
         own, label = self.of_the_model.get(frame), self.labelled.get(frame)
         if label and label.tracing and own and own.tracing:
-            return replace(label, tracing=replace(label.tracing, near=own.tracing.near, bulb=own.tracing.bulb))
+            return replace(label, tracing=replace(with_the_findings_of(own.tracing, label.tracing), near=own.tracing.near))
         return label or own
 
     def tracing(self, frame: int) -> Tracing | None:
@@ -99,7 +100,7 @@ def _apply_review(lines: LinesInForce, review: Decision, entry: Entry, tracings:
         return
     seen = _seen_in(review, tracings)
     _ask_about_an_earlier_convention(lines, review, seen)
-    # Whoever only moved the segment drew no lines, so those stay the model's.
+    # Whoever only moved the segment, or judged a plaque, drew no lines, so those stay the model's.
     marked = {n: p for n, p in lines.corrections.items() if _are_same(p.tracing, seen.tracing(n))}
     own = {n: p for n, p in lines.corrections.items() if n not in marked}
     lines.corrections = own
@@ -119,7 +120,9 @@ def _marked_anew(marked: Prediction, tracing: Tracing | None) -> Prediction:
     assert marked.tracing and tracing
     if _are_same(marked.tracing, tracing):
         return marked
-    return replace(marked, tracing=replace(tracing, segment_left_px=marked.tracing.segment_left_px))
+    judged = [plaque for plaque in marked.tracing.plaques if plaque.judged_by]
+    plaques = (*judged, *apart_from(tracing.plaques, judged))
+    return replace(marked, tracing=replace(tracing, segment_left_px=marked.tracing.segment_left_px, plaques=plaques))
 
 
 def _ask_about_an_earlier_convention(lines: LinesInForce, review: Decision, seen: LinesInForce) -> None:

@@ -11,10 +11,11 @@ import numpy as np
 import xxhash
 
 from cimtnet.core.prediction import Prediction
-from cimtnet.core.tracing import Author, Bulb, Tracing
+from cimtnet.core.tracing import Author, Bulb, PlaqueOutline, Searched, Tracing
 from cimtnet.core.wall import Contour, Wall
 
 _FLOAT = np.dtype("<f4")
+_PLAQUE_DIGITS = 2
 # By the frame's number, from 1. A model has one for every frame, and a label or a person for those that they traced.
 Predictions = Mapping[int, Prediction]
 
@@ -58,9 +59,21 @@ def _pack_tracing(tracing: Tracing) -> tuple[dict[str, Any], bytes]:
         "near": len(near.x) if near else 0,
         "bulb": tracing.bulb and vars(tracing.bulb),
         "author": vars(tracing.author),
+        "plaques": [_pack_plaque(plaque) for plaque in tracing.plaques],
+        "searched": tracing.searched and vars(tracing.searched),
     }
     arrays = [wall.li.y, wall.ma.y, *([] if wall.confidence is None else [wall.confidence])]
     return about, np.concatenate([*arrays, *([near.x, near.y] if near else [])], dtype=_FLOAT).tobytes()
+
+
+def _pack_plaque(plaque: PlaqueOutline) -> dict[str, Any]:
+    lines = plaque.lines
+    return vars(plaque) | {"lines": np.round([lines.li.x, lines.li.y, lines.ma.y], _PLAQUE_DIGITS).tolist()}
+
+
+def _unpack_plaque(about: dict[str, Any]) -> PlaqueOutline:
+    lines: dict[str, Any] = {"lines": Wall.from_depths(*about["lines"])}
+    return PlaqueOutline(**about | lines)
 
 
 def unpack_tracing(about: dict[str, Any], points: bytes) -> Tracing:
@@ -73,5 +86,7 @@ def unpack_tracing(about: dict[str, Any], points: bytes) -> Tracing:
         "bulb": about["bulb"] and Bulb(**about["bulb"]),
         "flags": tuple(about["flags"]),
         "author": Author(**about["author"]),
+        "plaques": tuple(map(_unpack_plaque, about.get("plaques", ()))),
+        "searched": Searched(**about["searched"]) if about.get("searched") else None,
     }
     return Tracing(**about | parts)

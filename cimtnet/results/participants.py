@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from statistics import fmean
 
+from cimtnet.core.flags import MAY_HAVE_PLAQUE, PLAQUE
 from cimtnet.core.participant import LEFT, RIGHT, Participant, is_rounded
+from cimtnet.core.plaque import ABSENT, NOT_ASSESSABLE, PRESENT
 from cimtnet.results.entry import Entry
 from cimtnet.results.rows import REFUSED, ScanRow, rounded
 
@@ -27,6 +29,9 @@ class ParticipantRow:
     reader: str
     protocol: str
     note: str
+    plaque: str
+    left_plaque: str
+    right_plaque: str
 
 
 COLUMNS = tuple(column.name for column in fields(ParticipantRow))
@@ -45,6 +50,9 @@ class Share:
     reader: str
     why_not: str
     recheck: str
+    plaque: str
+    may_have_plaque: bool
+    is_rejected: bool
 
 
 @dataclass
@@ -83,7 +91,20 @@ class Visit:
             reader=" and ".join(sorted({share.reader for share in used})),
             protocol=protocol if used else "",
             note="; ".join(self._notes({share.id for share in used})),
+            plaque=self._plaque(),
+            left_plaque=_plaque_among(self._of_side(LEFT)),
+            right_plaque=_plaque_among(self._of_side(RIGHT)),
         )
+
+    def _of_side(self, side: str) -> list[Share]:
+        return [share for share in self.shares if share.who.side == side and not share.is_rejected]
+
+    def _plaque(self) -> str:
+        """Absent only if it is so on every side that was scanned."""
+        if (anywhere := _plaque_among([share for share in self.shares if not share.is_rejected])) != ABSENT:
+            return anywhere
+        sides = {share.who.side for share in self.shares} & {LEFT, RIGHT}
+        return ABSENT if all(_plaque_among(self._of_side(side)) == ABSENT for side in sides) else NOT_ASSESSABLE
 
     def _notes(self, used: set[str]) -> Iterator[str]:
         for share in self.shares:
@@ -109,17 +130,20 @@ class Participants:
         """`patient` and `visit` are spelt as in the tables."""
         who = entry.participant
         why_not = self._unclear_whose(entry, scan) or self._why_not(entry, scan)
-        plaque_mm = scan.plaque_max_mm if scan.trusted and not self._is_of_unknown_visit(who) else None
+        plaque = NOT_ASSESSABLE if self._is_of_unknown_visit(who) else scan.plaque
         share = Share(
             scan.id,
             who,
             scan.cimt_mm,
             scan.segment_max_mm,
             scan.lumen_mm,
-            plaque_mm,
-            scan.reader,
-            why_not,
-            scan.recheck,
+            plaque_mm=scan.plaque_max_mm if plaque == PRESENT else None,
+            reader=scan.reader,
+            why_not=why_not,
+            recheck=scan.recheck,
+            plaque=plaque,
+            may_have_plaque=MAY_HAVE_PLAQUE in scan.flags or PLAQUE in scan.flags,
+            is_rejected=scan.review == "rejected",
         )
         key = (who.patient, who.visit) if who.patient else ("", "")
         self.visits.setdefault(key, Visit(patient, visit if who.patient else "")).shares.append(share)
@@ -149,6 +173,13 @@ class Participants:
             return scan.reason.replace(";", ",")
         first = self._first_with.setdefault((entry.pixels, entry.pane), entry.id)
         return "" if first == entry.id else f"the same image as {first}"
+
+
+def _plaque_among(shares: Sequence[Share]) -> str:
+    found = {share.plaque for share in shares}
+    if PRESENT in found:
+        return PRESENT
+    return ABSENT if ABSENT in found and not any(share.may_have_plaque for share in shares) else NOT_ASSESSABLE
 
 
 def _means(sides: dict[str, list[Share]], measure: str) -> dict[str, float]:

@@ -8,11 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
-from cimtnet.core.flags import COPIES_DISAGREE, DOUBTFUL_SCALE, FINDINGS, OF_THE_SCALE, TWO_PARTICIPANTS
+from cimtnet.core.flags import COPIES_DISAGREE, DOUBTFUL_SCALE, FINDINGS, MAY_HAVE_PLAQUE, OF_THE_SCALE, PLAQUE, TWO_PARTICIPANTS, UNCERTAIN
 from cimtnet.core.measurement import Measurement, measure_tracing
+from cimtnet.core.plaque import ABSENT, NOT_ASSESSABLE, PRESENT
 from cimtnet.core.prediction import Prediction
 from cimtnet.core.protocol import PROTOCOLS
-from cimtnet.core.tracing import Tracing
+from cimtnet.core.tracing import PlaqueOutline, Tracing
 from cimtnet.core.wall import Wall
 from cimtnet.loops.endpoints import Loop
 from cimtnet.results.decisions import ACCEPTED, Decision
@@ -41,6 +42,7 @@ class ScanResult:
         self.predictions = [lines.uncorrected(number) or untraced for number in numbers]
         self._faults: dict[int, str] = {}
         self._segment_left_px = self._segment_of_the_loop() if entry.frames > 1 else None
+        self._judged_plaques = self._plaques_that_were_judged() if entry.frames > 1 else None
         self.measurements = [self._measure(lines.tracing(number), number) for number in numbers]
         self.loop = self._as_a_loop() if entry.frames > 1 else None
 
@@ -93,11 +95,39 @@ class ScanResult:
             return False
         return not doubts or bool(review and review.verdict == ACCEPTED and not self._was_accepted_at_another_scale)
 
+    @cached_property
+    def showing_plaque(self) -> Measurement | None:
+        """The frame whose plaques are the scan's: the first that counts and agrees with the loop about them."""
+        counted = [measured for index in self.counted if (measured := self.measurements[index])]
+        of_plaque = {PLAQUE, MAY_HAVE_PLAQUE}
+        agreeing = (each for each in counted if of_plaque.intersection(each.flags) == of_plaque.intersection(self.flags))
+        return next(agreeing, counted[0] if counted else None)
+
+    @cached_property
+    def plaque(self) -> str:
+        """Whether it is present, absent or not assessable."""
+        measured = self.showing_plaque
+        if not measured:
+            return NOT_ASSESSABLE
+        if PLAQUE in self.flags:
+            # Neither of these doubts touches a plaque that a model has searched for and is sure of.
+            is_sure = measured.tracing.searched and set(self.flags) <= {*FINDINGS, UNCERTAIN, MAY_HAVE_PLAQUE}
+            return PRESENT if self.is_trusted or is_sure else NOT_ASSESSABLE
+        is_clear = self.is_trusted and measured.was_searched_for_plaque and MAY_HAVE_PLAQUE not in self.flags
+        return ABSENT if is_clear else NOT_ASSESSABLE
+
+    def _plaques_that_were_judged(self) -> tuple[PlaqueOutline, ...] | None:
+        """A verdict on one frame of a loop holds for all."""
+        drawn = (each.tracing.plaques for each in self.lines.corrections.values() if each.tracing)
+        return next((plaques for plaques in drawn if any(plaque.judged_by for plaque in plaques)), None)
+
     def _measure(self, tracing: Tracing | None, number: int) -> Measurement | None:
         if not (tracing and self.spacing) or self.lines.is_rejected or self.entry.fault:
             return None
         if self._segment_left_px is not None:
             tracing = replace(tracing, segment_left_px=self._segment_left_px)
+        if self._judged_plaques:
+            tracing = replace(tracing, plaques=self._judged_plaques)
         try:
             return measure_tracing(tracing, self.spacing, self.protocol)
         except WallNotFoundError as error:  # the lines were made at another scale

@@ -1,6 +1,8 @@
 """A scan's rows in the tables. They can all be derived again from the record."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
+
+from cimtnet.core.plaque import NOT_ASSESSABLE, Plaque
 
 OK, FLAGGED, REFUSED = "ok", "flagged", "refused"
 _DIGITS = 4
@@ -41,6 +43,7 @@ class FrameRow:
     review: str
     reviewer: str
     recheck: str
+    plaque: str = NOT_ASSESSABLE
     seconds: float | None
 
 
@@ -97,7 +100,9 @@ class ScanRow:
     segment_max_mm: float | None = None
     lumen_mm: float | None = None
     uncertainty_mm: float | None = None
+    plaque: str = NOT_ASSESSABLE
     plaque_max_mm: float | None = None
+    plaques: list[Plaque] = field(default_factory=list)
     whole_mm: float | None = None
     length_mm: float | None = None
     loop: LoopNumbers | None = None
@@ -108,8 +113,9 @@ FRAME_COLUMNS = tuple(field.name for field in fields(FrameRow) if field.name != 
 LOOP_COLUMNS = (
     *("id", "status", "reason", "cimt_mm", "lumen_mm"),
     *(field.name for field in fields(LoopNumbers)),
-    *("reader", "protocol", "review", "reviewer", "recheck"),
+    *("reader", "protocol", "review", "reviewer", "recheck", "plaque", "plaque_max_mm"),
 )
+PLAQUE_COLUMNS = ("id", "counts", *(field.name for field in fields(Plaque)))
 
 
 def rounded(value: float | None, digits: int = _DIGITS) -> float | None:

@@ -1,8 +1,10 @@
 """Writing a results folder's tables from its record, one scan at a time."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
+from cimtnet.core.plaque import PRESENT
 from cimtnet.io.columns import cell_for, column_key, columns_for
 from cimtnet.io.tables import table_writer, write_table
 from cimtnet.results import participants, repeatability
@@ -11,7 +13,7 @@ from cimtnet.results.entry import Entry
 from cimtnet.results.layout import MEASUREMENTS, PARTICIPANTS, RECHECK
 from cimtnet.results.record import Record
 from cimtnet.results.review_page import ReviewPages
-from cimtnet.results.rows import FRAME_COLUMNS, LOOP_COLUMNS
+from cimtnet.results.rows import FRAME_COLUMNS, LOOP_COLUMNS, PLAQUE_COLUMNS, ScanRow, rounded
 from cimtnet.results.settings import Settings
 from cimtnet.results.summary import Recheck, Summary
 
@@ -48,7 +50,8 @@ def write_tables(draft: Path, record: Record, folder: Path) -> Summary:
     """Into `draft`, for `folder`. Times stand apart, so that the same input always gives the same measurements."""
     summary, pages, columns = Summary(), ReviewPages(record, folder), _ManifestColumns(record.entries())
     people = participants.Participants(columns.patients_with_visits)
-    loop_rows = []
+    loop_rows: list[dict[str, Any]] = []
+    plaque_rows: list[dict[str, Any]] = []
     with (
         table_writer(draft / MEASUREMENTS, (*FRAME_COLUMNS, *columns.names.values())) as measurements,
         table_writer(draft / "timings.csv", ("id", "frame", "seconds")) as timings,
@@ -63,10 +66,14 @@ def write_tables(draft: Path, record: Record, folder: Path) -> Summary:
             if scan.loop:
                 cells = vars(scan) | vars(scan.loop)
                 loop_rows.append({name: cells[name] for name in LOOP_COLUMNS} | dict(copied))
+            plaque_rows += [{**copied, **row} for row in _plaque_rows(scan)]
             if columns.has_patients:
                 people.add(entry, scan, columns.spelling(entry, "patient"), columns.spelling(entry, "visit"))
     if loop_rows:
         write_table(draft / "loops.csv", (*LOOP_COLUMNS, *columns.names.values()), loop_rows)
+    if plaque_rows:
+        copied_names = (name for name in columns.names.values() if name not in PLAQUE_COLUMNS)
+        write_table(draft / "plaques.csv", (*PLAQUE_COLUMNS, *copied_names), plaque_rows)
     if columns.has_patients:
         _write_participants(draft, people, record.read(Settings).protocol)
         summary.note_unnamed(people.unnamed)
@@ -77,6 +84,12 @@ def write_tables(draft: Path, record: Record, folder: Path) -> Summary:
         write_table(draft / RECHECK, Recheck._fields, (recheck._asdict() for recheck in rechecks))
     pages.write(draft)
     return summary
+
+
+def _plaque_rows(scan: ScanRow) -> Iterator[dict[str, Any]]:
+    for plaque in scan.plaques:
+        cells = {name: rounded(value, 2) if isinstance(value, float) else value for name, value in vars(plaque).items()}
+        yield {"id": scan.id, "counts": "yes" if plaque.verdict == scan.plaque == PRESENT else "no", **cells}
 
 
 def _write_participants(draft: Path, people: participants.Participants, protocol: str) -> None:

@@ -68,6 +68,7 @@ def _add_numbers(result: ScanResult, row: ScanRow) -> None:
     row.lumen_mm = average([_lumen_mm(result, index) for index in result.counted])
     row.uncertainty_mm = average([measured.uncertainty_mm for measured in counted])
     row.plaque_max_mm = average([measured.plaque_max_mm for measured in counted if PLAQUE in result.flags])
+    row.plaque, row.plaques = result.plaque, result.showing_plaque.plaques if result.showing_plaque else []
     row.whole_mm = average([measured.cimt_mean_mm for measured in counted])
     row.length_mm = average([measured.length_mm for measured in counted])
 
@@ -141,6 +142,7 @@ def _frame_row(result: ScanResult, index: int) -> FrameRow:
         review=review,
         reviewer=reviewer,
         recheck="" if result.loop else "; ".join(result.rechecks),
+        plaque=result.plaque,
         seconds=prediction.seconds,
     )
     if measured:

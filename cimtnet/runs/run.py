@@ -8,7 +8,7 @@ from typing import Any
 from cimtnet.core.errors import InputError
 from cimtnet.core.reader_bias import ReaderBias
 from cimtnet.io.stored import read_json, read_versioned, write_json
-from cimtnet.runs.format_1 import upgrade_config
+from cimtnet.runs import older_formats
 from cimtnet.runs.splits import Fold, Splits
 
 FORMAT_VERSION = 2
@@ -25,8 +25,10 @@ class Run:
         if not self.exists(folder):
             raise InputError(f"{folder}: not a run folder, as it has no run.json; give the `out` of a training")
         header = read_versioned(folder / "run.json", FORMAT_VERSION)
-        self.can_go_on: bool = header["format_version"] == FORMAT_VERSION
-        self.config: dict[str, Any] = header["config"] if self.can_go_on else upgrade_config(header["config"])
+        is_current = header["format_version"] == FORMAT_VERSION
+        self.config: dict[str, Any] = header["config"] if is_current else older_formats.upgrade_config(header["config"])
+        self.shared_weights = older_formats.shared_weights(self.config["model"])
+        self.can_go_on: bool = is_current and not self.shared_weights
 
     @classmethod
     def named(cls, name: str | Path) -> "Run":
@@ -47,6 +49,10 @@ class Run:
     def splits(self) -> Splits:
         stored = read_json(self.folder / "splits.json")
         return Splits(**stored | {"folds": [Fold(**fold) for fold in stored["folds"]]})
+
+    @property
+    def method_class(self) -> Any:
+        return older_formats.method_class_of(self.config["model"])
 
     def fold_folder(self, fold: int) -> Path:
         return self.folder / f"fold_{fold}"

@@ -12,6 +12,7 @@ from torch.utils.data import Dataset
 
 from cimtnet.core.scan import Scan
 from cimtnet.datasets.checks import TracedScan
+from cimtnet.datasets.plaque_labels import OutlinedScan
 from cimtnet.models.example import Example
 from cimtnet.models.stage import Batch, Stage
 from cimtnet.training.augment import Augmenter
@@ -21,7 +22,7 @@ from cimtnet.training.readers import aligned_walls, biases_against_the_reference
 from cimtnet.training.settings import Model
 
 _SCANS_KEPT = 256
-_CROSS_SECTION_SHARE = 0.1
+_CROSS_SECTION_SHARE, _OUTLINED_SHARE = 0.1, 0.2
 
 
 class Batches(Dataset):
@@ -38,8 +39,9 @@ class Batches(Dataset):
         steps: int,
         seed: Sequence[int],
         cross_sections: Sequence[Scan] = (),
+        plaques: Sequence[OutlinedScan] = (),
     ) -> None:
-        self.cross_sections = cross_sections
+        self.cross_sections, self.plaques = cross_sections, plaques
         self.cases, self.batch_size, self.steps, self.seed = cases, batch_size, steps, seed
         self.stages: dict[str, Stage] = build("model.sampling", model.sampling)
         self.augment = Augmenter(model.augmentation)
@@ -61,6 +63,8 @@ class Batches(Dataset):
         examples += [self._draw_real(rng) for _ in range(self.batch_size - self.simulated)]
         if self.cross_sections:
             examples = [self._with_a_cross_section(example, rng) for example in examples]
+        if self.plaques:
+            examples = [self._draw_outlined(rng) if rng.random() < _OUTLINED_SHARE else each for each in examples]
         examples = [(self.augment_phantom if e.simulated else self.augment)(e, rng) for e in examples]
         batches = {}
         for name, stage in self.stages.items():
@@ -77,6 +81,10 @@ class Batches(Dataset):
         if rng.random() < _CROSS_SECTION_SHARE:
             return Example(scan, None, simulated=False, is_cross_section=True)
         return replace(example, backdrop=scan) if example.simulated else example
+
+    def _draw_outlined(self, rng: np.random.Generator) -> Example:
+        outlined = self.plaques[int(rng.integers(len(self.plaques)))]
+        return Example(outlined.recording.scan().picture(), None, simulated=False, plaques=outlined.plaques)
 
     def _draw_real(self, rng: np.random.Generator) -> Example:
         index = int(rng.integers(len(self.cases)))

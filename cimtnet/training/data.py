@@ -4,17 +4,26 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from cimtnet.core.errors import InputError
 from cimtnet.core.scan import Scan
 from cimtnet.datasets.checks import TracedScan, check_recordings
 from cimtnet.datasets.folds import describe_patients, split
 from cimtnet.datasets.loader import find_recordings, find_traced_recordings
+from cimtnet.datasets.plaque_labels import OutlinedScan, read_outlined_scans
 from cimtnet.runs.run import BEST, Run
 from cimtnet.runs.splits import Splits, patient_digest
 from cimtnet.training.settings import Data
 
 log = logging.getLogger(__name__)
+
+
+class Start(NamedTuple):
+    """A checkpoint to begin with. `only` says how the names of the weights to take begin, if not all are."""
+
+    path: Path
+    only: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -31,18 +40,23 @@ class FoldData:
     region: str = "none"
     reference: str = ""
     cross_sections: Sequence[Scan] = ()
+    plaques: Sequence[OutlinedScan] = ()
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """The checked cases by id, their splits, and the checkpoint that each fold starts from, if any."""
+    """The checked cases by id, their splits, and the checkpoint that each fold starts from, if any.
+
+    `plaques` are, for each fold, the scans with outlined plaques that show none of its held-out patients.
+    """
 
     cases: dict[str, TracedScan]
     splits: Splits
-    starts: list[Path | None]
+    starts: list[list[Start]]
     region: str
     reference: str
     cross_sections: Sequence[Scan]
+    plaques: list[list[OutlinedScan]]
 
     def select(self, names: Sequence[str]) -> list[TracedScan]:
         return [self.cases[name] for name in names]
@@ -52,7 +66,8 @@ class TrainingData:
             raise InputError(f"there is no fold {index!r}; choose from {', '.join(map(str, indices))}")
         fold = self.splits.folds[index]
         val, test = ([traced for traced in self.select(names) if traced.reference] for names in (fold.val, fold.test))
-        return FoldData(index, self.select(fold.train), val, test, self.region, self.reference, self.cross_sections)
+        besides = self.cross_sections, self.plaques[index]
+        return FoldData(index, self.select(fold.train), val, test, self.region, self.reference, *besides)
 
 
 def prepare_data(settings: Data, init: Run | None = None) -> TrainingData:
@@ -80,16 +95,38 @@ def prepare_data(settings: Data, init: Run | None = None) -> TrainingData:
         }
         for name, traced in cases.items()
     }
-    shared = settings.region, settings.habit or reference, _cross_sections(settings)
-    if not init:
-        splits = Splits(images, folds, locked, problems, [[] for _ in folds])
-        return TrainingData(cases, splits, [None] * len(folds), *shared)
-    held_out = ([cases[name] for name in fold.test + locked] for fold in folds)
-    sources = [_fold_that_never_saw(init, unseen, settings.allow_overlap) for unseen in held_out]
-    seen = [init.splits.seen_by(source) for source in sources]
-    pixels, patients = [sorted(s.pixels) for s in seen], [sorted(s.patients) for s in seen]
-    starts: list[Path | None] = [init.fold_folder(source) / BEST for source in sources]
-    return TrainingData(cases, Splits(images, folds, locked, problems, pixels, patients), starts, *shared)
+    outlined = _outlined_scans(settings)
+    starts: list[list[Start]] = []
+    plaques, seen = [], []
+    for fold in folds:
+        plaques.append(_of_other_patients(outlined, [cases[name] for name in fold.val + fold.test + locked]))
+        pixels = {each.digest for each in plaques[-1]}
+        patients = {patient_digest(each.recording.patient) for each in plaques[-1] if each.recording.patient}
+        starts.append([])
+        if init:
+            source = _fold_that_never_saw(init, [cases[name] for name in fold.test + locked], settings.allow_overlap)
+            starts[-1].append(Start(init.fold_folder(source) / BEST, init.shared_weights))
+            pixels |= init.splits.seen_by(source).pixels
+            patients |= init.splits.seen_by(source).patients
+        seen.append((sorted(pixels), sorted(patients)))
+    splits = Splits(images, folds, locked, problems, [pixels for pixels, _ in seen], [patients for _, patients in seen])
+    return TrainingData(cases, splits, starts, settings.region, settings.habit or reference, _cross_sections(settings), plaques)
+
+
+def _outlined_scans(settings: Data) -> list[OutlinedScan]:
+    if not settings.plaques:
+        if settings.plaque_class:
+            raise InputError("data.plaque_class names the plaque in the labels of data.plaques; give those too")
+        return []
+    found = read_outlined_scans(Path(settings.plaques).expanduser(), settings.mm_per_px, settings.plaque_class or ())
+    log.info("%d scans teach plaque, with %d plaques.", len(found), sum(len(each.plaques) for each in found))
+    return found
+
+
+def _of_other_patients(outlined: Sequence[OutlinedScan], held_out: Sequence[TracedScan]) -> list[OutlinedScan]:
+    pixels = {traced.digest for traced in held_out}
+    patients = {key for traced in held_out for key in traced.recording.possible_patients}
+    return [each for each in outlined if each.digest not in pixels and patients.isdisjoint(each.recording.possible_patients)]
 
 
 def _cross_sections(settings: Data) -> list[Scan]:

@@ -96,8 +96,8 @@ def require_known_reader(settings: Settings, data: TrainingData) -> None:
     readers = [data.reference, *(settings.data.readers or []), *([TRUTH] if _knows_the_truth(settings) else [])]
     if settings.reader not in (None, *readers):
         raise InputError(f"this training knows no reader {settings.reader!r}; choose from {', '.join(readers)}")
-    if data.cross_sections and not model_class(settings.model.name).judges_the_view:
-        raise InputError("only ribbon learns from data.cross_sections; leave that out")
+    if (data.cross_sections or settings.data.plaques) and not model_class(settings.model.name).judges_the_view:
+        raise InputError("only ribbon learns from data.cross_sections and data.plaques; leave them out")
 
 
 def _knows_the_truth(settings: Settings) -> bool:

@@ -16,7 +16,7 @@ from cimtnet.core.errors import InputError, Terminated, TrainingError, first_lin
 from cimtnet.networks.weights import load_weights
 from cimtnet.runs.run import BEST, LAST
 from cimtnet.training.building import build_networks
-from cimtnet.training.data import FoldData
+from cimtnet.training.data import FoldData, Start
 from cimtnet.training.datamodule import ScanDataModule
 from cimtnet.training.hardware import Hardware
 from cimtnet.training.module import WallModule
@@ -30,14 +30,14 @@ _FINISHED = ".fitted"
 
 @dataclass(frozen=True)
 class Fit:
-    """`start` is a checkpoint whose weights to begin with. `title` names the fit on the console."""
+    """`starts` are the weights to begin with, each over those before. `title` names the fit on the console."""
 
     folder: Path
     title: str
     settings: Settings
     hardware: Hardware
     fold: FoldData
-    start: Path | None = None
+    starts: Sequence[Start] = ()
 
     def run(self, ranks: Ranks, loggers: Sequence[Logger]) -> None:
         """Leaves the chosen weights in `best.ckpt`, beside `last.ckpt` and `history.csv`."""
@@ -45,7 +45,7 @@ class Fit:
         finished, begun = ranks.on_first(lambda: ((self.folder / _FINISHED).exists(), last.exists()))
         if finished:
             return
-        module = self.module(download=not (self.start or begun))
+        module = self.module(download=not (self.starts or begun))
         trainer = build_trainer(self.settings, self.hardware, self.fold, self.folder, loggers, self.title)
         with _plain_errors():
             trainer.fit(module, self._datamodule(), ckpt_path=last if begun else None, weights_only=True)
@@ -55,8 +55,8 @@ class Fit:
     def module(self, *, download: bool) -> WallModule:
         torch.manual_seed(self.settings.seed)
         networks = build_networks(self.settings.model, download=download)
-        if self.start:
-            load_weights(networks, self.start)
+        for start in self.starts:
+            load_weights(networks, *start)
         return WallModule(self.settings.model.model_dump(), networks)
 
     def _datamodule(self) -> ScanDataModule:

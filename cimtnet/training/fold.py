@@ -13,6 +13,7 @@ from cimtnet.io.stored import write_json
 from cimtnet.io.tables import read_table
 from cimtnet.io.wandb_runs import log_table
 from cimtnet.runs.run import METRICS, Run
+from cimtnet.training.data import Start
 from cimtnet.training.finishing import finish_fold
 from cimtnet.training.fit import Fit
 from cimtnet.training.history import HISTORY
@@ -29,7 +30,9 @@ def train_fold(run: Run, fit: Fit, ranks: Ranks, tracking: Tracking) -> None:
     if ranks.on_first((fit.folder / METRICS).exists):
         log.info("%s is finished already.", fit.folder)
         return
-    fit = replace(fit, start=fit.start or pretrain(run.folder, fit.settings, fit.hardware, ranks))
+    has_all_its_weights = any(not start.only for start in fit.starts)
+    if not has_all_its_weights and (pretrained := pretrain(run.folder, fit.settings, fit.hardware, ranks)):
+        fit = replace(fit, starts=[Start(pretrained), *fit.starts])
     opening: Any = tracking.open(fit.folder, fit.fold.index) if ranks.is_first else nullcontext([DummyLogger()])
     with opening as loggers:
         fit.run(ranks, loggers)

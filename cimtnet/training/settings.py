@@ -82,6 +82,8 @@ class Data(Section):
     trust_labels: bool
     cross_sections: str | None
     cross_sections_mm_per_px: float | None
+    plaques: str | None
+    plaque_class: OneOrMore | None
     split: Literal["folds", "centers", "all"]
     split_seed: NonNegativeInt
     locked_share: Annotated[float, Field(ge=0, lt=1)]

@@ -27,7 +27,7 @@ async function showView(isAnotherScan) {
   Object.assign(viewer, { image, frame: view.frame });
   byId("loop").hidden = !view.loop;
   if (view.loop) drawCurve(byId("curve"), view.loop, view.frame.number);
-  showPanel(view, view.frame, (id) => session.change({ kind: "restore", decisions: [id] }));
+  showPanel(view, view.frame, (action) => session.change(action));
   list.update(view);
   byId("undo").disabled = !session.done.length;
   byId("redo").disabled = !session.undone.length;

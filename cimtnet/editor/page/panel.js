@@ -7,15 +7,28 @@ const NUMBERS = {
   segment_max_mm: ["Maximum", 3, "mm"],
   uncertainty_mm: ["Uncertainty", 3, "mm"],
   lumen_mm: ["Lumen", 2, "mm"],
-  plaque_max_mm: ["Plaque", 2, "mm"],
+  plaque_max_mm: ["Plaque height", 2, "mm"],
   length_mm: ["Traced", 1, "mm"],
   distension_mm: ["Distension", 2, "mm"],
   heart_rate_bpm: ["Heart rate", 0, "a minute"],
   beats: ["Good beats", 0, ""],
 };
 
-// `onChoose(id)` settles a dispute for one of its decisions.
-export function showPanel(view, frame, onChoose) {
+const VERDICTS = { present: ["Dismiss"], doubtful: ["Confirm", "Dismiss"], dismissed: ["Confirm"] };
+const PLAQUE_TITLES = { present: "plaque", doubtful: "may be plaque", dismissed: "dismissed plaque" };
+
+function plaqueRemark({ verdict, words }, index, onChange) {
+  const remark = element("p", `${words}. `);
+  remark.prepend(element("b", PLAQUE_TITLES[verdict]));
+  for (const title of VERDICTS[verdict]) {
+    const judge = () => onChange({ kind: "plaque", index, verdict: title === "Confirm" ? "present" : "dismissed" });
+    remark.append(Object.assign(element("button", title), { onclick: judge }), " ");
+  }
+  return remark;
+}
+
+// `onChange(action)` stores a verdict on a plaque, or settles a dispute for one of its decisions.
+export function showPanel(view, frame, onChange) {
   byId("name").textContent = view.id;
   Object.assign(byId("status"), { textContent: view.status, className: `badge ${view.status}` });
   byId("review").textContent = view.review ? `${view.review} by ${view.reviewer}` : "";
@@ -25,14 +38,19 @@ export function showPanel(view, frame, onChoose) {
     .map(([name, [title, digits, unit]]) => [title, `${view.numbers[name].toFixed(digits)} ${unit}`]);
   if (view.loop) rows.push(["This frame", frame.lines?.segment_mm ? `${frame.lines.segment_mm.toFixed(3)} mm` : "–"]);
   if (frame.mm_per_px) rows.push(["Scale", `${frame.mm_per_px[1].toFixed(4)} mm/px`], ["Scale from", frame.calibration]);
-  if (view.about.protocol) rows.push(["Protocol", view.about.protocol], ["Convention", view.about.reader]);
+  if (view.about.protocol) rows.push(["Plaque", view.about.plaque], ["Protocol", view.about.protocol], ["Convention", view.about.reader]);
   byId("numbers").replaceChildren(...rows.flatMap(([title, value]) => [element("dt", title), element("dd", value)]));
 
-  const remarks = [...(view.recheck ? [["look again", `${view.recheck}.`]] : []), ...view.flags];
+  const plaques = frame.lines?.plaques ?? [];
+  const flags = view.flags.filter(([flag]) => !(plaques.length && flag.endsWith("plaque")));
+  const remarks = [...(view.recheck ? [["look again", `${view.recheck}.`]] : []), ...flags];
   if (!frame.lines && frame.reason) remarks.push(["no measurement", frame.reason]);
   if (view.twins?.length) remarks.push(["listed twice", `${view.twins.join(", ")} is the very same image.`]);
   const choices = view.disputed.map(({ id, words }) =>
-    Object.assign(element("button", `Keep: ${words}`), { className: "plain", onclick: () => onChoose(id) }),
+    Object.assign(element("button", `Keep: ${words}`), {
+      className: "plain",
+      onclick: () => onChange({ kind: "restore", decisions: [id] }),
+    }),
   );
   byId("flags").replaceChildren(
     ...remarks.map(([flag, words]) => {
@@ -40,6 +58,7 @@ export function showPanel(view, frame, onChoose) {
       remark.prepend(element("b", flag));
       return remark;
     }),
+    ...plaques.map((plaque, index) => plaqueRemark(plaque, index, onChange)),
     ...choices,
   );
 }

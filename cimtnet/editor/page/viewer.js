@@ -106,9 +106,11 @@ export class Viewer {
   }
 
   drawLines({ pen, height }) {
-    const { segment, plaque, doubtful, bulb } = this.lines;
+    const { segment, plaques, doubtful, bulb } = this.lines;
     for (const line of ["li", "ma", "near"]) stroke(pen, this.points(line), line);
-    for (const span of plaque) stroke(pen, this.points("li", span, -9), "plaque", 3);
+    for (const { outline, verdict } of plaques.filter(({ verdict }) => verdict !== "dismissed")) {
+      stroke(pen, outline.map(this.toScreen), "plaque", 2, verdict === "doubtful" ? [4, 4] : []);
+    }
     for (const span of doubtful) stroke(pen, this.points("ma", span, 12), "doubtful", 3, [2, 4]);
     for (const end of Object.values(this.ends())) dot(pen, end, "text");
     if (segment) {

@@ -35,12 +35,12 @@ class Ribbon(LearnedMethod):
     def trace_artery(self, scan: Scan, region: Region | None = None) -> Tracing:
         vessel, limits = VesselMap.read(self.networks["vessel"], scan, region), scan.window(region)[1]
         strip = FarStrip.along(vessel.far_course, scan, self.networks["trace"])
+        plaques = find_plaques(vessel, strip, limits)
         try:
             far = self._far_wall(strip, before_the_bulb(limits, vessel.bulb))
-            plaques = find_plaques(vessel, strip, far.wall, limits)
         except WallNotFoundError:
             # The most diseased arteries have no clear wall, and a study must not lose them.
-            if not (plaques := find_plaques(vessel, strip, None, limits)):
+            if not plaques:
                 raise
             far = Tracing(vessel.far.lines_within(limits), flags=(UNCERTAIN,))
         near_course = vessel.near_course(far.wall.li)

@@ -1,11 +1,9 @@
 """Plaque on either wall. The map says where it may be, and the wall's thickness there must meet Mannheim's rule."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from cimtnet.core.limits import LIMITS
-from cimtnet.core.plaque import apart_from, heights_across_mm, plaque_limit_mm, plaques_in
+from cimtnet.core.plaque import DOUBTFUL, PRESENT, heights_across_mm, plaque_limit_mm
 from cimtnet.core.scan import Spacing
 from cimtnet.core.stretches import runs
 from cimtnet.core.tracing import FAR, NEAR, PlaqueOutline, Searched
@@ -20,17 +18,13 @@ _FEWEST_PLAIN_COLUMNS = 3
 _USUAL_WALL_MM = 1.0  # where no plain wall shows beside a plaque
 
 
-def find_plaques(vessel: VesselMap, strip: FarStrip, traced: Wall | None, limits: slice) -> tuple[PlaqueOutline, ...]:
-    """Within the scan's columns in `limits`. `traced` is the clear stretch of the far wall."""
+def find_plaques(vessel: VesselMap, strip: FarStrip, limits: slice) -> tuple[PlaqueOutline, ...]:
+    """Within the scan's columns in `limits`."""
     spacing, found = strip.scan.spacing, []
     if vessel.far.plaque.max() > LIMITS.model.doubtful_plaque:
         found += _plaques_on(FAR, _refined(vessel.far, strip), spacing, limits)
     if vessel.near.plaque.max() > LIMITS.model.doubtful_plaque:
         found += _plaques_on(NEAR, vessel.near, spacing, limits)
-    for outline in apart_from(plaques_in(traced, spacing), found) if traced else []:
-        # The map knows focal plaque only. Of any other that it does not see, the strip may have traced haze.
-        is_thick_throughout = np.median(heights_across_mm(outline.lines, spacing)) > LIMITS.plaque.thick_mm
-        found.append(outline if is_thick_throughout else replace(outline, verdict="doubtful"))
     return tuple(found)
 
 
@@ -62,5 +56,5 @@ def _plaques_on(name: str, wall: RoughWall, spacing: Spacing, limits: slice) -> 
         if probability > LIMITS.model.doubtful_plaque and heights_mm[top] > plaque_limit_mm(surrounding_mm):
             columns = slice(max(run.start - 1, 0), run.stop + 1)
             lines = Wall.from_depths(wall.x[columns], wall.li_px[columns], wall.ma_px[columns])
-            found.append(PlaqueOutline(name, lines, "present" if probability > LIMITS.model.sure_plaque else "doubtful"))
+            found.append(PlaqueOutline(name, lines, PRESENT if probability > LIMITS.model.sure_plaque else DOUBTFUL))
     return found

@@ -1,12 +1,31 @@
-"""The config of a run folder of format 1, in today's keys."""
+"""Run folders of earlier releases: their config in today's keys, and which form of ribbon they hold."""
 
+from collections.abc import Mapping
+from pkgutil import resolve_name
 from typing import Any
 
 from cimtnet.io.conf import read_conf
-from cimtnet.methods.registry import model_defaults
+from cimtnet.methods.registry import model_class, model_defaults
 
 _SCHEDULES = {"cosine": "cimtnet.training.schedules.warm_cosine", "steps": "cimtnet.training.schedules.staircase"}
 _DENSE_UNET_SIZE = {"rows": 352, "columns": 480}
+
+
+def is_older_ribbon(model: Mapping[str, Any]) -> bool:
+    return model["name"] == "ribbon" and "whole_artery" in model["network"]
+
+
+def method_class_of(model: Mapping[str, Any]) -> Any:
+    if is_older_ribbon(model):
+        return resolve_name("cimtnet.models.ribbon.older_forms:OlderRibbon")
+    return model_class(model["name"])
+
+
+def shared_weights(model: Mapping[str, Any]) -> tuple[str, ...] | None:
+    """How the names of those weights begin that today's form of the model has too. None for all of them."""
+    if not is_older_ribbon(model):
+        return None
+    return ("trace.", "near.") if model["network"]["whole_artery"] else ("trace.unet.",)
 
 
 def upgrade_config(old: dict[str, Any]) -> dict[str, Any]:
