@@ -14,11 +14,10 @@ import numpy as np
 
 import cimtnet
 from cimtnet import Scan, Spacing, WallNotFoundError
-from cimtnet.phantoms.phantom import simulate
 
 PHANTOM_SEED = 4242
 WAVES_MM_PER_PX, BRNO_MM_PER_PX, CROSS_SECTION_MM_PER_PX = 0.06, 0.08, 0.06
-UPSIDE_DOWN_OFF_MM, BULB_WITHIN_MM = 0.03, 2
+UPSIDE_DOWN_OFF_MM, STRETCH = 0.03, 1.5
 
 
 def rows(path):
@@ -85,30 +84,11 @@ def wrong_scale(method, scans):
         print(f"Cyprus at {factor} times its scale: {sum(is_ok(measured(method, scan)) for scan in rescaled)} ok")
 
 
-def bulbs(method):
-    close = false = 0
-    for index in range(200):
-        with_bulb, without = (simulate([PHANTOM_SEED, index, 5], bulb=bulb) for bulb in (True, False))
-        found = (result := measured(method, with_bulb.scan)) and result.tracing.bulb
-        apart_mm = abs(found.start_px - with_bulb.bulb.start_px) * with_bulb.scan.spacing.x_mm if found else np.inf
-        close += apart_mm <= BULB_WITHIN_MM
-        false += bool((result := measured(method, without.scan)) and result.tracing.bulb)
-    print(f"Bulb, 200 phantoms with and 200 without: {close} within {BULB_WITHIN_MM} mm; {false} seen where none is")
-
-
-def plaques(method):
-    """Of the phantoms whose plaque lies in the stretch that a reader could trace."""
-    errors, passed, count = [], 0, 0
-    for index in range(120):
-        phantom = simulate([PHANTOM_SEED, index, 6], plaque=True)
-        if true_mm := cimtnet.measure_wall(phantom.truth, phantom.scan.spacing).plaque_max_mm:
-            count += 1
-            passed += is_ok(result := measured(method, phantom.scan))
-            errors += [abs(result.plaque_max_mm - true_mm)] if result and result.plaque_max_mm else []
-    print(
-        f"Plaque, {count} phantoms: {len(errors)} get its height, with a median error of "
-        f"{1000 * np.median(errors):.0f} µm; {passed} are ok"
-    )
+def stretched(method, scans):
+    taller = [cv2.resize(scan.pixels, None, fx=1, fy=STRETCH, interpolation=cv2.INTER_CUBIC) for scan in scans]
+    results = [measured(method, Scan(pixels, scan.spacing)) for pixels, scan in zip(taller, scans, strict=True)]
+    ratio = values(results, "cimt_mean_mm") / values([measured(method, scan) for scan in scans], "cimt_mean_mm")
+    print(f"Cyprus, stretched {STRETCH} times: {np.isfinite(ratio).sum()} read {np.nanmedian(ratio):.3f} times (median)")
 
 
 if __name__ == "__main__":
@@ -123,8 +103,7 @@ if __name__ == "__main__":
     upside_down(ribbon, "other scanners", others)
     upside_down(ribbon, "Cyprus", cyprus)
     wrong_scale(ribbon, cyprus)
+    stretched(ribbon, cyprus)
     if len(sys.argv) > 3:
         across = [cimtnet.read_scan(path, CROSS_SECTION_MM_PER_PX) for path in Path(sys.argv[3]).iterdir()]
         print(f"Cross-sections: {sum(bool(measured(ribbon, scan)) for scan in across)} of {len(across)} get a number")
-    bulbs(ribbon)
-    plaques(ribbon)

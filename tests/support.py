@@ -4,6 +4,7 @@ import csv
 import subprocess
 from contextlib import closing, contextmanager
 from functools import cache
+from itertools import count
 
 import numpy as np
 from PIL import Image
@@ -12,7 +13,9 @@ from pydicom.dataset import FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, UltrasoundImageStorage, generate_uid
 
 from benchmarks.timing import command
+from cimtnet import measure_wall
 from cimtnet.cli.main import main
+from cimtnet.core.stretches import longest_run
 from cimtnet.editor import requests
 from cimtnet.editor.session import ReviewSession
 from cimtnet.phantoms.phantom import simulate
@@ -46,6 +49,17 @@ def table(path):
 def plain_phantom(seed=0, **settings):
     plain = {"morphology": "straight", "thickness_mm": 0.8, "mm_per_px": 0.06, "plaque": False, "vein": False}
     return simulate(seed, **plain | {"bulb": False, "leaves_the_plane": False, "even": False} | settings)
+
+
+@cache
+def diseased_phantom():
+    """The first with one large plaque on the far wall, and 12 mm of plain wall beside it."""
+    for seed in count():
+        phantom = plain_phantom(seed, plaque=True)
+        measured = measure_wall(phantom.truth, phantom.scan.spacing)
+        plain_mm = 0.06 * len(measured.plaque[longest_run(~measured.plaque)])
+        if [each.wall for each in phantom.plaques] == ["far"] and (measured.plaque_max_mm or 0) > 2 and plain_mm > 12:
+            return phantom
 
 
 PIXELS = plain_phantom(seed=2).scan.pixels

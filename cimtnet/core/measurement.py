@@ -81,7 +81,9 @@ class Measurement:
     def plaques(self) -> list[Plaque]:
         """One for each of the `plaque_outlines`, whatever its verdict."""
         bulb, knows_the_site = self.tracing.bulb, bool(self.tracing.searched)
-        return [Plaque.of(outline, self.spacing, bulb, knows_the_site=knows_the_site) for outline in self.plaque_outlines]
+        return [
+            Plaque.of(outline, self.spacing, bulb, knows_the_site=knows_the_site) for outline in self.plaque_outlines
+        ]
 
     @cached_property
     def plaque(self) -> np.ndarray:
@@ -97,7 +99,9 @@ class Measurement:
     def was_searched_for_plaque(self) -> bool:
         """Whether enough of both walls was looked at for no plaque to mean none."""
         searched = self.tracing.searched
-        return bool(searched and min(searched.far_px, searched.near_px) * self.spacing.x_mm >= LIMITS.plaque.searched_mm)
+        return bool(
+            searched and min(searched.far_px, searched.near_px) * self.spacing.x_mm >= LIMITS.plaque.searched_mm
+        )
 
     @cached_property
     def segment_columns(self) -> slice | None:

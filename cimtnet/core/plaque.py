@@ -32,6 +32,7 @@ class Plaque:
     wall: str
     site: str
     verdict: str
+    judged_by: str
     height_mm: float
     length_mm: float
     area_mm2: float
@@ -48,6 +49,7 @@ class Plaque:
             outline.wall,
             site=BULB if in_the_bulb else COMMON_CAROTID if bulb or knows_the_site else "",
             verdict=outline.verdict,
+            judged_by=outline.judged_by,
             height_mm=float(heights_mm.max()),
             length_mm=float(np.hypot(x_mm[-1] - x_mm[0], base_mm[-1] - base_mm[0])),
             area_mm2=float(np.abs(lines.ma.y - lines.li.y).mean() * spacing.y_mm * (x_mm[-1] - x_mm[0])),

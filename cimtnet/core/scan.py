@@ -75,7 +75,7 @@ class Scan:
     @property
     def shows_flow(self) -> bool:
         area_mm2 = 0 if self.flow is None else np.count_nonzero(self.flow) * self.spacing.x_mm * self.spacing.y_mm
-        return area_mm2 >= LIMITS.wall.least_flow_mm2
+        return bool(area_mm2 >= LIMITS.wall.least_flow_mm2)
 
     def digest(self) -> str:
         """Of the whole screen, also for its `picture`."""

@@ -34,9 +34,10 @@ def valid_wall(wall: Wall, spacing: Spacing, shape: tuple[int, ...] | None = Non
 
 def require_no_flow(wall: Wall, scan: Scan) -> None:
     """Flow that touches the traced LI may hide the true one."""
-    if scan.flow is not None:
-        if _columns_touched(scan.flow, wall, scan, LIMITS.wall.flow_clearance_mm, 0).mean() > LIMITS.wall.flow_share:
-            raise WallNotFoundError(UNDER_FLOW)
+    if scan.flow is None:
+        return
+    if _columns_touched(scan.flow, wall, scan, LIMITS.wall.flow_clearance_mm, 0).mean() > LIMITS.wall.flow_share:
+        raise WallNotFoundError(UNDER_FLOW)
 
 
 def is_drawn_on(wall: Wall, scan: Scan) -> bool:

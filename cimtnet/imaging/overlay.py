@@ -18,7 +18,9 @@ _PLAQUE_BGR = {PRESENT: (110, 90, 255), DOUBTFUL: (80, 235, 255)}
 _SUBPIXEL_BITS = 4
 
 
-def draw_overlay(scan: Scan, wall: Wall | None, reference: Wall | None = None, plaques: Sequence[PlaqueOutline] = ()) -> np.ndarray:
+def draw_overlay(
+    scan: Scan, wall: Wall | None, reference: Wall | None = None, plaques: Sequence[PlaqueOutline] = ()
+) -> np.ndarray:
     """BGR, with square pixels. LI is orange, MA blue, and the reference dotted green. One wall is needed.
 
     A plaque is outlined in red, and a doubtful one in yellow.
@@ -28,7 +30,8 @@ def draw_overlay(scan: Scan, wall: Wall | None, reference: Wall | None = None, p
     size_mm = np.array([scan.spacing.x_mm, scan.spacing.y_mm])
     near = np.zeros_like(scan.pixels)
     beside, above, below = BESIDE_MM / size_mm[0], _ABOVE_MM / size_mm[1], _BELOW_MM / size_mm[1]
-    for w in [*walls, *(plaque.lines for plaque in plaques)]:  # a band along the wall: a box around a steep one could reach the banner
+    # A band along the wall: a box around a steep one could reach the banner.
+    for w in [*walls, *(plaque.lines for plaque in plaques)]:
         x = np.concatenate([[w.li.x[0] - beside], w.li.x, [w.li.x[-1] + beside]])
         li, ma = np.interp(x, w.li.x, w.li.y), np.interp(x, w.ma.x, w.ma.y)
         top, bottom = np.minimum(li - above, ma - below / 2), np.maximum(ma + below, li + below / 2)

@@ -47,10 +47,15 @@ def find_pictures(pixels: np.ndarray, *, may_split: bool = True) -> list[Region]
     top, bottom = _short_of_banners(cells, rows, step, max(top, 0), min(bottom, len(pixels)))
     left, right = max(left, 0), min(right, pixels.shape[1])
     seam = _seam(pixels[top:bottom:step, left:right], (bottom - top) / (right - left)) if may_split else None
-    if seam and min(map(np.count_nonzero, np.hsplit(tissue, [(left + seam) // step]))) < _LEAST_PANE_TISSUE * np.count_nonzero(tissue):
+    if seam and not _has_tissue_on_both_sides(tissue, (left + seam) // step):
         seam = None  # the picture's own edge, beside a panel of settings
     edges = [left, right] if seam is None else [left, left + seam, right]
     return [Region(first, stop - 1, top, bottom - 1) for first, stop in pairwise(edges)]
+
+
+def _has_tissue_on_both_sides(tissue: np.ndarray, column: int) -> bool:
+    lesser = min(np.count_nonzero(side) for side in np.hsplit(tissue, [column]))
+    return bool(lesser >= _LEAST_PANE_TISSUE * np.count_nonzero(tissue))
 
 
 def _tissue(cells: np.ndarray) -> np.ndarray:

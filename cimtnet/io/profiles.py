@@ -1,6 +1,8 @@
 """Contour files in the CUBS format, whose coordinates are 1-based."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
@@ -16,25 +18,34 @@ _IS_HALF_A_POINT = re.compile(r"[^\s,;|]*[\s,;|]+-?\d+[.,]\d+[\s,;|]*|[^\s,;|]*[
 
 
 def read_contour(path: Path) -> Contour | None:
-    """From an `x y` point a line, or a line of x and a line of y.
+    """None for a missing, empty or all-NaN file, which is how CUBS marks an unprocessed image."""
+    points = read_points(path)
+    with _explaining(path):
+        return Contour.from_points(*points.T) if len(points) else None
 
-    None for a missing, empty or all-NaN file, which is how CUBS marks an unprocessed image.
-    """
+
+def read_points(path: Path) -> np.ndarray:
+    """(points, 2), 0-based, in the file's order. From an `x y` point a line, or a line of x and a line of y."""
     if not path.exists() or not (text := read_text(path).replace('"', "").strip()):
-        return None
-    try:
-        points = _read_numbers(text)
-        if 2 not in points.shape:
-            if np.isnan(points).all():
-                return None
-            raise ValueError(f"it holds {points.shape[0]} lines of {points.shape[1]} numbers")
-        x, y = points.T if points.shape[1] == 2 else points
+        return np.empty((0, 2))
+    with _explaining(path):
+        numbers = _read_numbers(text)
+        if 2 not in numbers.shape:
+            if np.isnan(numbers).all():
+                return np.empty((0, 2))
+            raise ValueError(f"it holds {numbers.shape[0]} lines of {numbers.shape[1]} numbers")
+        points = numbers if numbers.shape[1] == 2 else numbers.T
         if np.isinf(points).any():
             raise ValueError("it holds an infinite value")
-        known = np.isfinite(x + y)
-        if ((x == 0) & (y == 0)).any():
+        if (points == 0).all(axis=1).any():
             raise InputError("it holds the point 0 0, which is a filler and no pixel")
-        return Contour.from_points(x[known] - 1, y[known] - 1) if known.any() else None
+        return points[np.isfinite(points).all(axis=1)] - 1
+
+
+@contextmanager
+def _explaining(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, InputError) as error:
         kind = NoContourError if isinstance(error, NoContourError) else InputError
         raise kind(f"{path}: {str(error).partition(';')[0]}; write one 1-based 'x y' point a line") from error

@@ -28,8 +28,9 @@ class Example:
     """`wall` has dense points, with its visibility as the confidence, and so have `near_wall` and `lumen`.
 
     In a simulated scan, what has no label is not there. In a real one nobody has said, except that a scan
-    without a traced wall has all its `plaques` outlined. `drawn` are lines that were burnt into the picture, and `depth_stretch`
-    is how much augmentation has stretched it.
+    without a traced wall has all its `plaques` outlined.
+
+    `drawn` are lines that were burnt into the picture, and `depth_stretch` is how much augmentation has stretched it.
     `has_an_up` is false where up and down look alike. `backdrop` is a real neck that a phantom may be laid into.
     """
 

@@ -1,6 +1,6 @@
 """Disease painted into real scans, so that the networks meet it among real echoes.
 
-All the paint is the scan's own speckle, and healthy bends and haze are painted alike, so that paint alone tells nothing.
+The paint is the scan's own speckle. Healthy bends and haze are painted alike, so that paint alone tells nothing.
 """
 
 from dataclasses import dataclass, field, replace
@@ -148,7 +148,9 @@ class _Canvas:
     def _add_haze(self, rng: np.random.Generator) -> None:
         """Under the near wall, and uneven along it."""
         below_mm = (self.rows - self.near_li) * self.spacing.y_mm
-        strength = rng.uniform(0.1, 0.4) * (0.7 + 0.5 * ripple(rng, self.x_mm, 9)).clip(0).astype(np.float32) * self._pictured
+        strength = (
+            rng.uniform(0.1, 0.4) * (0.7 + 0.5 * ripple(rng, self.x_mm, 9)).clip(0).astype(np.float32) * self._pictured
+        )
         haze = strength * np.exp(-np.abs(below_mm) / rng.uniform(0.8, 3.5)) * (self.rows < self.li)
         self.pixels = np.maximum(self.pixels, haze * self._adventitia_grey() * self._speckle(rng))
 
@@ -190,4 +192,6 @@ class _Canvas:
         pixels += ramp(rise_mm / 0.4) * ramp(over_base_mm / 0.2) * (paint - pixels)
         if is_calcified:
             core = ramp((rise_mm / rise_mm.max() - rng.uniform(0.3, 0.8)) / 0.25)
-            pixels *= 1 - rng.uniform(0.4, 1) * core * ramp((self.rows - (surface + base) / 2) * mm / rng.uniform(0.6, 2))
+            pixels *= 1 - rng.uniform(0.4, 1) * core * ramp(
+                (self.rows - (surface + base) / 2) * mm / rng.uniform(0.6, 2)
+            )

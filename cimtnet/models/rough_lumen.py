@@ -30,7 +30,9 @@ def rough_near_li(scan: Scan, wall: Wall) -> Contour:
     below = np.cumsum(echo, axis=0)
     padded = np.pad(below, ((_EDGE_ROWS, _EDGE_ROWS), (0, 0)), "edge")
     rise = (padded[2 * _EDGE_ROWS :] - 2 * below + padded[: -2 * _EDGE_ROWS]) / _EDGE_ROWS
-    merit = np.where(_HEIGHTS_MM[:, None] > _NARROWEST_MM, rise - _ECHO_COST * np.cumsum((echo - _HAZE).clip(0), axis=0), -1.0)
+    merit = np.where(
+        _HEIGHTS_MM[:, None] > _NARROWEST_MM, rise - _ECHO_COST * np.cumsum((echo - _HAZE).clip(0), axis=0), -1.0
+    )
     _, rows = best_path(merit.astype(float), 2, _BEND_COST, False)
     heights_mm = np.interp(x, np.linspace(x[0], x[-1], columns), smooth(_HEIGHTS_MM[rows], 1))
     return Contour(x, course - heights_mm / spacing.y_mm)

@@ -24,7 +24,9 @@ def load_weights(networks: nn.Module, path: Path, only: tuple[str, ...] | None =
         if only:
             own = networks.state_dict()
             # A layer that has gained outputs keeps its own weights for those.
-            grown = {k: torch.cat([v, own[k][len(v) :]]) if v.ndim else v for k, v in state.items() if k.startswith(only)}
+            grown = {
+                k: torch.cat([v, own[k][len(v) :]]) if v.ndim else v for k, v in state.items() if k.startswith(only)
+            }
             state = own | grown
         networks.load_state_dict(state)
     except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:

@@ -103,7 +103,7 @@ def _course(rng: np.random.Generator, x: np.ndarray, morphology: str) -> np.ndar
 def _moved(anatomy: Anatomy, far_mm: np.ndarray, near_mm: np.ndarray) -> Anatomy:
     """With each wall that much deeper."""
     far = {"li": anatomy.li + far_mm, "ma": anatomy.ma + far_mm}
-    return replace(anatomy, **far, near_li=anatomy.near_li + near_mm, near_ma=anatomy.near_ma + near_mm)  # type: ignore[arg-type]
+    return replace(anatomy, **far, near_li=anatomy.near_li + near_mm, near_ma=anatomy.near_ma + near_mm)
 
 
 def _with_a_bulb(rng: np.random.Generator, anatomy: Anatomy) -> Anatomy:

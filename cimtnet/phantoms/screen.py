@@ -60,7 +60,9 @@ def draw_lines(rng: np.random.Generator, scan: Scan, wall: Wall | None) -> tuple
         baseline_px = rng.choice(wall_px) + rng.normal(0, rng.choice([0.6, 2, 7])) / spacing.y_mm
         depths, stretch = [baseline_px - _ecg_mm(rng, x * spacing.x_mm) / spacing.y_mm], x >= 0
     else:
-        depths = [np.full(len(x), wall_px[stretch].mean() + side * rng.uniform(1, 3) / spacing.y_mm) for side in (-1, 1)]
+        depths = [
+            np.full(len(x), wall_px[stretch].mean() + side * rng.uniform(1, 3) / spacing.y_mm) for side in (-1, 1)
+        ]
     lines = tuple(Contour(x[stretch], depth[stretch]) for depth in depths)
     _burn_in(rng, scan.pixels, lines)
     return lines

@@ -120,7 +120,9 @@ class FoldWise(Method):
         from cimtnet.networks.weights import load_weights
 
         if self._run.shared_weights:
-            raise InputError(f"{self._run.folder} holds an earlier form of {self.name}, which runs with device=cpu only")
+            raise InputError(
+                f"{self._run.folder} holds an earlier form of {self.name}, which runs with device=cpu only"
+            )
         if not (folder / BEST).exists():
             raise InputError(f"{folder} has no torch weights; use device=cpu, or export it with trainable=true")
         modules = rebuild_networks(self.name, self._run.config["model"]["network"])

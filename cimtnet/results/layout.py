@@ -10,7 +10,16 @@ from cimtnet.io.stored import read_json
 FORMAT_VERSION = 3
 HEADER, RECORD, MODELS = "results.json", "record.sqlite", "models"
 MEASUREMENTS, PARTICIPANTS, RECHECK = "measurements.csv", "participants.csv", "recheck.csv"
-TABLES = (MEASUREMENTS, PARTICIPANTS, RECHECK, "timings.csv", "loops.csv", "plaques.csv", "repeatability.csv", "review.html")
+TABLES = (
+    MEASUREMENTS,
+    PARTICIPANTS,
+    RECHECK,
+    "timings.csv",
+    "loops.csv",
+    "plaques.csv",
+    "repeatability.csv",
+    "review.html",
+)
 TABLES_OWNER = "/tables"  # no scan's id starts with a slash
 # Where the files of each earlier format are set aside.
 BACKUPS = tuple(f"format-{version}" for version in range(1, FORMAT_VERSION))

@@ -49,7 +49,9 @@ class LinesInForce:
         """A label has no near wall, bulb or plaque beside it, so those stay as the model saw them."""
         own, label = self.of_the_model.get(frame), self.labelled.get(frame)
         if label and label.tracing and own and own.tracing:
-            return replace(label, tracing=replace(with_the_findings_of(own.tracing, label.tracing), near=own.tracing.near))
+            return replace(
+                label, tracing=replace(with_the_findings_of(own.tracing, label.tracing), near=own.tracing.near)
+            )
         return label or own
 
     def tracing(self, frame: int) -> Tracing | None:

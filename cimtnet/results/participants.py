@@ -115,6 +115,8 @@ class Visit:
                 yield f"{share.id}: side {side!r} is not left or right, and it counts as one side"
             elif share.recheck:
                 yield f"{share.id} counts, and needs another look: {share.recheck.replace(';', ',')}"
+            elif share.may_have_plaque and share.plaque != PRESENT:
+                yield f"{share.id}: a doubtful plaque waits for a reviewer"
 
 
 class Participants:

@@ -8,7 +8,16 @@ from functools import cached_property
 import numpy as np
 
 from cimtnet.core.errors import WallNotFoundError
-from cimtnet.core.flags import COPIES_DISAGREE, DOUBTFUL_SCALE, FINDINGS, MAY_HAVE_PLAQUE, OF_THE_SCALE, PLAQUE, TWO_PARTICIPANTS, UNCERTAIN
+from cimtnet.core.flags import (
+    COPIES_DISAGREE,
+    DOUBTFUL_SCALE,
+    FINDINGS,
+    MAY_HAVE_PLAQUE,
+    OF_THE_SCALE,
+    PLAQUE,
+    TWO_PARTICIPANTS,
+    UNCERTAIN,
+)
 from cimtnet.core.measurement import Measurement, measure_tracing
 from cimtnet.core.plaque import ABSENT, NOT_ASSESSABLE, PRESENT
 from cimtnet.core.prediction import Prediction
@@ -100,7 +109,9 @@ class ScanResult:
         """The frame whose plaques are the scan's: the first that counts and agrees with the loop about them."""
         counted = [measured for index in self.counted if (measured := self.measurements[index])]
         of_plaque = {PLAQUE, MAY_HAVE_PLAQUE}
-        agreeing = (each for each in counted if of_plaque.intersection(each.flags) == of_plaque.intersection(self.flags))
+        agreeing = (
+            each for each in counted if of_plaque.intersection(each.flags) == of_plaque.intersection(self.flags)
+        )
         return next(agreeing, counted[0] if counted else None)
 
     @cached_property

@@ -110,7 +110,9 @@ def prepare_data(settings: Data, init: Run | None = None) -> TrainingData:
             patients |= init.splits.seen_by(source).patients
         seen.append((sorted(pixels), sorted(patients)))
     splits = Splits(images, folds, locked, problems, [pixels for pixels, _ in seen], [patients for _, patients in seen])
-    return TrainingData(cases, splits, starts, settings.region, settings.habit or reference, _cross_sections(settings), plaques)
+    return TrainingData(
+        cases, splits, starts, settings.region, settings.habit or reference, _cross_sections(settings), plaques
+    )
 
 
 def _outlined_scans(settings: Data) -> list[OutlinedScan]:
@@ -126,7 +128,9 @@ def _outlined_scans(settings: Data) -> list[OutlinedScan]:
 def _of_other_patients(outlined: Sequence[OutlinedScan], held_out: Sequence[TracedScan]) -> list[OutlinedScan]:
     pixels = {traced.digest for traced in held_out}
     patients = {key for traced in held_out for key in traced.recording.possible_patients}
-    return [each for each in outlined if each.digest not in pixels and patients.isdisjoint(each.recording.possible_patients)]
+    return [
+        each for each in outlined if each.digest not in pixels and patients.isdisjoint(each.recording.possible_patients)
+    ]
 
 
 def _cross_sections(settings: Data) -> list[Scan]:

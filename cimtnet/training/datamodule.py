@@ -92,7 +92,9 @@ class ScanDataModule(LightningDataModule):
         steps = self.steps_per_epoch or math.ceil(samples / (self.batch_size * processes))
         seed = (self.seed, self.fold.index, rank)
         return DataLoader(
-            Batches(self.model, self.fold.train, self.batch_size, steps, seed, self.fold.cross_sections, self.fold.plaques),
+            Batches(
+                self.model, self.fold.train, self.batch_size, steps, seed, self.fold.cross_sections, self.fold.plaques
+            ),
             batch_size=None,
             sampler=_BatchNumbers(steps, self._first_epoch),
             num_workers=self.workers,

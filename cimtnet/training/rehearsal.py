@@ -30,7 +30,7 @@ def rehearse(fit: Fit) -> None:
     require_same_kinds({key: defaults[key] for key in ("method", "optimiser")}, model.model_dump())
     with TemporaryDirectory() as scratch:
         _check_monitors(build_trainer(fit.settings, fit.hardware, fit.fold, Path(scratch), [], ""), fit.settings)
-        module = fit.module(download=not fit.start)
+        module = fit.module(download=not fit.starts)
         with blaming("model.method"):
             module.method()
         _take_a_step(module, fit)

@@ -4,6 +4,8 @@ reference: null # the tracing source; null is Manual-A1, or the only source
 readers: null # more sources that teach, each with its own offset, as [Manual-A1s,Manual-A2]
 habit: null # what results call the reference's convention; null is the source's name
 wall_class: null # in masks or annotations with several classes, the far wall's
+plaques: null # a label source that marks plaque: masks, an annotation file, or a folder of outlines
+plaque_class: null # in masks or annotations with several classes, the plaque's
 trust_labels: false # learn from tracings that do not seem to lie on a wall
 cross_sections: null # scans across the neck, which ribbon learns to refuse and lays its phantoms into
 cross_sections_mm_per_px: null

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import cimtnet
+from benchmarks.disease import burnt_in
 from cimtnet import Scan, WallNotFoundError, measure_wall, read_scan
 from cimtnet.core.measurement import measure_tracing
 from cimtnet.phantoms.phantom import simulate
@@ -107,8 +108,38 @@ def test_no_method_measures_a_wrong_view(tmp_path, method):
     assert any("cross-section" in row["reason"] for row in rows)
 
 
-def test_a_plaque_seldom_passes_without_a_flag(model):
-    phantoms = [simulate([57, index], plaque=True, thickness_mm=0.7, bulb=False) for index in range(40)]
-    flags = [model.measure(phantom.scan).flags for phantom in phantoms]
-    assert sum(not each for each in flags) <= 2
-    assert any("may have plaque" in each for each in flags)
+def test_a_plaque_seldom_passes_without_a_flag_and_is_seldom_invented(model):
+    def flagged_for_plaque(plaque):
+        phantoms = (simulate([57, index], plaque=plaque, thickness_mm=0.7) for index in range(40))
+        return sum(bool(model.measure(phantom.scan).plaques) for phantom in phantoms)
+
+    assert flagged_for_plaque(True) >= 35
+    assert flagged_for_plaque(False) <= 2
+
+
+def test_the_plaques_of_another_simulator(model, real_data):
+    for row in support.table(real_data / "waves-disease" / "truth.csv"):
+        plaques = model.measure(read_scan(real_data / "waves-disease" / f"{row['id']}.png", 0.07)).plaques
+        assert [each.height_mm for each in plaques] == pytest.approx([float(row["plaque_mm"])] if row["plaque"] else [], abs=0.35)
+
+
+def test_real_disease_and_a_real_screen(real_data, tmp_path):
+    support.measure(real_data / "patients" / "manifest.csv", tmp_path)
+    rows = support.rows_by_id(tmp_path)
+    assert rows["shadow"]["plaque"] == "present"
+    assert "cross-section" in rows["across"]["reason"]
+    assert rows["dark"]["status"] != "ok" and "cross-section" not in rows["dark"]["reason"]
+    _, (by_ruler,) = support.measure(real_data / "patients" / "shadow.png", tmp_path / "ruler", "ruler_mm=5")
+    assert float(by_ruler["mm_per_px_y"]) == pytest.approx(0.0584, rel=0.01)
+
+
+@pytest.mark.parametrize("method", ["default", "dual_dp"])
+def test_burnt_in_lines_never_move_a_number_that_is_ok(tmp_path, method):
+    phantom = plain_phantom(seed=2)
+    support.picture(tmp_path / "clean.png", phantom.scan.pixels)
+    for number, (_, pixels) in enumerate(burnt_in(phantom.scan, phantom.truth, np.random.default_rng(0))):
+        support.picture(tmp_path / f"drawn_{number}.png", pixels)
+    clean, *drawn = support.measure(tmp_path, tmp_path / "out", "mm_per_px=0.06", f"model={method}")[1]
+    assert sum("lines are drawn" in row["reason"] for row in drawn) >= 4
+    for row in [clean, *(row for row in drawn if row["status"] == "ok")]:
+        assert (row["status"], float(row["cimt_mean_mm"])) == ("ok", pytest.approx(float(clean["cimt_mean_mm"]), abs=0.05))

@@ -93,7 +93,16 @@ def with_flow(pixels, lowest_px):
     return np.where(((rows > li - 50) & (rows < li + lowest_px))[..., None], np.uint8([220, 30, 20]), pixels)
 
 
+def on_a_screen_with_coloured_text():
+    screen = np.pad(tinted(1, 1, 1), ((60, 0), (260, 0), (0, 0)))
+    screen[4:30] = 20, 45, 110
+    for line, text in enumerate(("General Hospital  L12-3", "F 8.0 / D 3.5", "G 52 / FR 31", "DR 110", "iClear 4")):
+        cv2.putText(screen, text, (8, 22 + 50 * line), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (250, 220, 40), 2)
+    return screen
+
+
 SAME = {
+    "banner_and_coloured_text.png": lambda p: picture(p, on_a_screen_with_coloured_text()),
     "probe_below.dcm": lambda p: save(dicom(PIXELS[::-1], regions=[ultrasound_region(WHOLE, y_mm=-0.06)]), p),
     "coarse_icon.dcm": lambda p: save(
         dicom(PIXELS, regions=[ultrasound_region((0, 0, 30, 30), 0.9, 0.9), ultrasound_region(WHOLE)]), p

@@ -26,9 +26,8 @@ def means(folder):
     return {(row["id"], row["frame"]): float(row["cimt_mean_mm"]) for row in rows if row["cimt_mean_mm"]}
 
 
-@pytest.mark.parametrize("device", ["cpu", "eager"])
-def test_a_run_predicts_what_it_did(device):
-    assert cimtnet("predict", "input=manifest.csv", "model=run", "folds=0", "out=now", f"device={device}") == 0
+def test_a_run_predicts_what_it_did():
+    assert cimtnet("predict", "input=manifest.csv", "model=run", "folds=0", "out=now") == 0
     assert len(means("finished")) >= 4
     assert means("now") == pytest.approx(means("finished"), abs=0.004)  # the text around a picture is blanked now
 

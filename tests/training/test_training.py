@@ -18,7 +18,7 @@ def same_weights(a, b):
 def test_a_finished_run_has_its_folds_summary_and_report(run):
     for fold in range(5):
         files = {path.name for path in (run / f"fold_{fold}").iterdir()}
-        assert {"best.ckpt", "last.ckpt", "locate.onnx", "trace.onnx", "metrics.json", "history.csv"} <= files
+        assert {"best.ckpt", "last.ckpt", "vessel.onnx", "trace.onnx", "metrics.json", "history.csv"} <= files
     summary = [row for row in table(run / "summary.csv") if row["dataset"] == "all"]
     assert [(row["method"], row["images"], row["folds"]) for row in summary] == [
         ("ribbon", "15", "5 of 5"),

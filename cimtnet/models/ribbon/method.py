@@ -46,7 +46,7 @@ class Ribbon(LearnedMethod):
         near_course = vessel.near_course(far.wall.li)
         return replace(
             far,
-            near=near_course and trace_near_wall(near_course, scan, self.networks["near"]),
+            near=trace_near_wall(near_course, scan, self.networks["near"]) if near_course else None,
             bulb=vessel.bulb,
             plaques=plaques,
             searched=searched(vessel, limits),
@@ -65,7 +65,9 @@ class Ribbon(LearnedMethod):
         wall = strip.clear_wall(within, self.min_confidence, limits)
         thickness_px = wall.ma.y - wall.li.y
         # The error is that of the CIMT, so it is not taken on a plaque.
-        plain = wall.li.x[thickness_px < np.median(thickness_px) + LIMITS.plaque.least_rise_mm / strip.scan.spacing.y_mm]
+        plain = wall.li.x[
+            thickness_px < np.median(thickness_px) + LIMITS.plaque.least_rise_mm / strip.scan.spacing.y_mm
+        ]
         uncertainty_mm = strip.uncertainty_mm(plain)
         flags = {UNCERTAIN: uncertainty_mm > LIMITS.model.uncertainty_mm, DRAWN_LINES: strip.has_drawn_lines(wall)}
         return Tracing(wall, uncertainty_mm=uncertainty_mm, flags=tuple(flag for flag in flags if flags[flag]))

@@ -21,7 +21,14 @@ from cimtnet.imaging.grid import Grid
 from cimtnet.imaging.straighten import smooth
 from cimtnet.methods.learned import LearnedMethod, Network
 from cimtnet.models.ribbon.fine_lines import FarStrip, before_the_bulb, course_of, trace_near_wall
-from cimtnet.models.ribbon.strips import FAR_STRIP, OVERVIEW_COLUMN_MM, OVERVIEW_ROW_MM, Course, normalise, overview_grid
+from cimtnet.models.ribbon.strips import (
+    FAR_STRIP,
+    OVERVIEW_COLUMN_MM,
+    OVERVIEW_ROW_MM,
+    Course,
+    normalise,
+    overview_grid,
+)
 from cimtnet.models.ribbon.vessel_map import NO_ARTERY, view_flags
 
 _RIDGE_PROBABILITY = 0.02
@@ -53,13 +60,15 @@ class OlderRibbon(LearnedMethod):
         bulb = overview.bulb(ridge)
         far = self._far_wall(scan, ridge, before_the_bulb(scan.window(region)[1], bulb))
         near_ridge = overview.near_wall(far.wall.li)
-        near = near_ridge and trace_near_wall(near_ridge, scan, self.networks["near"])
+        near = trace_near_wall(near_ridge, scan, self.networks["near"]) if near_ridge else None
         return replace(far, near=near, bulb=bulb, flags=(*flags, *far.flags))
 
     def follow(self, scan: Scan, region: Region | None, previous: Tracing) -> Tracing:
         if not self._whole_artery:
             return self.trace_artery(scan, region)
-        far = self._far_wall(scan, course_of(previous.wall, scan), before_the_bulb(scan.window(region)[1], previous.bulb))
+        far = self._far_wall(
+            scan, course_of(previous.wall, scan), before_the_bulb(scan.window(region)[1], previous.bulb)
+        )
         of_the_view = [flag for flag in previous.flags if flag != UNCERTAIN and flag not in far.flags]
         return replace(far, bulb=previous.bulb, flags=(*of_the_view, *far.flags))
 

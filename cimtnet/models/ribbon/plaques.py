@@ -39,9 +39,13 @@ def _refined(rough: RoughWall, strip: FarStrip) -> RoughWall:
     """With the strip's lines wherever it trusts them."""
     inside = (strip.x >= rough.x[0]) & (strip.x <= rough.x[-1])
     x = strip.x[inside]
-    li, ma, presence, plaque = (np.interp(x, rough.x, v) for v in (rough.li_px, rough.ma_px, rough.presence, rough.plaque))
+    li, ma, presence, plaque = (
+        np.interp(x, rough.x, v) for v in (rough.li_px, rough.ma_px, rough.presence, rough.plaque)
+    )
     trust = np.interp(strip.confidence[inside], [_FINE_FROM, _FINE_BY], [0, 1])
-    return RoughWall(x, li + trust * (strip.li_px[inside] - li), ma + trust * (strip.ma_px[inside] - ma), presence, plaque)
+    return RoughWall(
+        x, li + trust * (strip.li_px[inside] - li), ma + trust * (strip.ma_px[inside] - ma), presence, plaque
+    )
 
 
 def _plaques_on(name: str, wall: RoughWall, spacing: Spacing, limits: slice) -> list[PlaqueOutline]:

@@ -28,7 +28,9 @@ class UNet(nn.Module):
     Widths that are multiples of 16 fill the vector registers that ONNX Runtime uses.
     """
 
-    def __init__(self, widths: Sequence[int], maps: int, *, column_pairs: bool = False, dilations: Sequence[int] = ()) -> None:
+    def __init__(
+        self, widths: Sequence[int], maps: int, *, column_pairs: bool = False, dilations: Sequence[int] = ()
+    ) -> None:
         super().__init__()
         self.maps = maps
         first, last = widths[0], widths[-1]

@@ -28,7 +28,9 @@ _SHORTEST_BULB_MM = 3
 def sample_overview(scan: Scan, grid: Grid) -> np.ndarray:
     """Two columns of grey values for each column of the maps."""
     step_px = grid.columns.step_px / 2
-    return Grid(grid.rows, Axis(grid.columns.start_px - step_px / 2, step_px, 2 * grid.columns.count)).sample(scan.pixels)
+    return Grid(grid.rows, Axis(grid.columns.start_px - step_px / 2, step_px, 2 * grid.columns.count)).sample(
+        scan.pixels
+    )
 
 
 def view_flags(upside_down: float, cross_section: float) -> tuple[str, ...]:
@@ -81,7 +83,9 @@ class VesselMap:
 
         is_blood = inside & (maps[0] >= lumen / 2)
         top, bottom = is_blood.argmax(axis=0), len(inside) - 1 - is_blood[::-1].argmax(axis=0)
-        far, near = (_wall_beyond(edge, outward, maps, lumen, x, grid.rows) for edge, outward in ((bottom, 1), (top, -1)))
+        far, near = (
+            _wall_beyond(edge, outward, maps, lumen, x, grid.rows) for edge, outward in ((bottom, 1), (top, -1))
+        )
         in_bulb = (maps[3] * is_blood).sum(axis=0) / (maps[0] * is_blood).sum(axis=0).clip(_INSIDE)
         return cls(far, near, lumen, _bulb(in_bulb.clip(0, 1), lumen, x), flags)
 
