@@ -44,11 +44,13 @@ def wave_scenes(method, folder):
         false_bulbs += bool(bulb and not row["bulb_side"])
     plain_mm = np.array([r.thickness_mm[~r.plaque].mean() if r else np.nan for r in results])
     error_um = 1000 * (plain_mm - [float(row["wall_mm"]) for row in truth])
+    lumen_um = 1000 * np.abs(values(results, "lumen_mm") - [float(row["lumen_mm"]) for row in truth])
     print(
         f"Wave scenes: {len(errors_mm)} of {sum(bool(row['plaque']) for row in truth)} plaques, heights off by "
         f"{errors_mm} mm; {invented} invented; {bulbs} of {sum(bool(row['bulb_px']) for row in truth)} bulbs, "
         f"{false_bulbs} invented; plain wall off by {np.nanmean(np.abs(error_um)):.0f} µm on "
-        f"{np.isfinite(error_um).sum()} (bias {np.nanmean(error_um):+.0f})"
+        f"{np.isfinite(error_um).sum()} (bias {np.nanmean(error_um):+.0f}); lumen off by "
+        f"{np.nanmean(lumen_um):.0f} µm on {np.isfinite(lumen_um).sum()}, at most {np.nanmax(lumen_um):.0f}"
     )
 
 

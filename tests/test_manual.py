@@ -87,9 +87,9 @@ def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
     text = (ROOT / "docs" / "measuring.md").read_text(encoding="utf-8")
     (code,) = (code for language, code in CODE_BLOCK.findall(text) if language == "python")
     exec(code, {})
-    of_the_picture, of_the_dicom_file, counts = capsys.readouterr().out.splitlines()
+    of_the_picture, plaques, of_the_dicom_file, counts = capsys.readouterr().out.splitlines()
     assert float(of_the_picture.split()[0]) == float(of_the_dicom_file) == pytest.approx(0.8, abs=0.06)
-    assert counts == "1 0 0"
+    assert (plaques, counts) == ("[]", "1 0 0")
 
 
 def test_every_training_in_the_manual_composes():

@@ -12,19 +12,21 @@ from cimtnet.phantoms.tissue import ROW_MM, Levels, Tissue
 # An echo begins at its interface and peaks this many pulse widths deeper. The same lag for every echo keeps the
 # distance between two peaks the distance between their interfaces.
 _ECHO_LAG = 1.5
-_SKIRT_WIDTH = 2.3
+# A pulse of any shape is down by this many nepers at so many widths from its peak, as a Gaussian is.
+_FALL = 2
+_FAINTEST_TAIL = 7  # nepers
 
 
 @dataclass(frozen=True)
 class Scanner:
-    """`pulse_mm` and `beam_mm` are sigmas. A real pulse has a weak, wide `skirt`.
+    """`pulse_mm` and `beam_mm` are sigmas. The pulse's `shape` runs from about 1, for long tails, to 2, for a Gaussian.
 
     `loss_db` is for each pixel. `black` and `white` are the display's limits in dB.
     """
 
     pulse_mm: float
     beam_mm: float
-    skirt: float
+    shape: float
     loss_db: np.ndarray
     black: float
     white: float
@@ -42,7 +44,7 @@ class Scanner:
         return cls(
             pulse_mm=rng.uniform(0.05, np.clip(thinnest / 3.6, 0.07, 0.15)),
             beam_mm=rng.uniform(0.1, np.clip(0.08 / slope, 0.16, 0.45)),  # a wide one would smear a steep wall away
-            skirt=max(rng.uniform(-0.05, 0.13), 0),
+            shape=min(rng.uniform(0.9, 2.2), 2),
             loss_db=np.zeros((len(z_mm), len(anatomy.x_mm)), np.float32) if even else _losses(rng, anatomy, z_mm),
             black=levels.intima - rng.uniform(14, 55) if even else black,
             white=rng.uniform(-15 if even else -8, 10) if even or rng.random() < 0.25 else rng.uniform(0, 26),
@@ -52,7 +54,8 @@ class Scanner:
 
     def envelope(self, rng: np.random.Generator, tissue: Tissue) -> np.ndarray:
         """Of a complex Gaussian field and the reflectors, blurred by the point-spread function."""
-        axial, lateral = self._kernel(self.pulse_mm / ROW_MM, _ECHO_LAG), self._kernel(self.beam_mm / COLUMN_MM, 0)
+        axial = _kernel(self.pulse_mm / ROW_MM, self.shape, _ECHO_LAG)
+        lateral = _kernel(self.beam_mm / COLUMN_MM, max(self.shape, 1.5), 0)
         gain = np.float32(1 / (np.sqrt(2) * np.linalg.norm(axial) * np.linalg.norm(lateral)))
         field = rng.standard_normal((*tissue.db.shape, 2), dtype=np.float32)
         field *= (gain * cv2.exp(tissue.db * np.float32(np.log(10) / 20)))[..., None]
@@ -82,11 +85,12 @@ class Scanner:
         rows = (depth_mm / ROW_MM).astype(int).clip(0, len(self.loss_db) - 1)
         return level - self.loss_db[rows, np.arange(len(rows))] - self.black
 
-    def _kernel(self, sigma: float, lag: float) -> np.ndarray:
-        reach = int((3.5 * (_SKIRT_WIDTH if self.skirt else 1) + lag) * sigma) + 1
-        offsets = np.arange(-reach, reach + 1) / sigma + lag
-        kernel = np.exp(-0.5 * offsets**2) + self.skirt * np.exp(-0.5 * (offsets / _SKIRT_WIDTH) ** 2)
-        return (kernel / kernel.sum()).astype(np.float32)
+
+def _kernel(sigma: float, shape: float, lag: float) -> np.ndarray:
+    reach = int((_FALL * (_FAINTEST_TAIL / _FALL) ** (1 / shape) + lag) * sigma) + 1
+    offsets = np.arange(-reach, reach + 1) / sigma + lag
+    kernel = np.exp(-_FALL * np.abs(offsets / _FALL) ** shape)
+    return (kernel / kernel.sum()).astype(np.float32)
 
 
 def fading_ends(rng: np.random.Generator, x: np.ndarray, chance: float) -> np.ndarray:

@@ -14,6 +14,7 @@ from cimtnet.phantoms.shapes import ramp, ripple
 ROW_MM = 0.05
 SILENT_DB = -200
 _MIRROR_LOST_OFF_PLANE_DB = 22
+_REVERBERATES = 0.45
 
 
 @dataclass(frozen=True)
@@ -147,8 +148,8 @@ def add_artery(
     near_intima -= 2 * _MIRROR_LOST_OFF_PLANE_DB * anatomy.off_plane**2
     tissue.reflectors += [(li, intima), (ma, adventitia + specular)]
     tissue.reflectors += [(near_ma, near_adventitia + specular), (near_li, near_intima)]
-    if not even and rng.random() < 0.3:  # a reverberation of the near wall
-        repeat = near_li + rng.uniform(0.15, 0.55) * np.median(li - near_li) + rng.normal(0, 0.02) * (x - x.mean())
+    if rng.random() < _REVERBERATES:  # of the near wall, and easily taken for its intima
+        repeat = near_li + rng.uniform(0.12, 0.55) * np.median(li - near_li) + rng.normal(0, 0.02) * (x - x.mean())
         strength = levels.intima - rng.uniform(0, 12) + 6 * ripple(rng, x, 10)
         tissue.reflectors.append((repeat, np.where(repeat < li - 1.2, strength, SILENT_DB)))
     return near_adventitia

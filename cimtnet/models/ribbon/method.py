@@ -12,6 +12,7 @@ from cimtnet.core.scan import Region, Scan
 from cimtnet.core.tracing import Tracing
 from cimtnet.core.wall import Wall
 from cimtnet.methods.learned import LearnedMethod, Network
+from cimtnet.models.ribbon.bulb import find_bulb
 from cimtnet.models.ribbon.fine_lines import FarStrip, before_the_bulb, course_of, trace_near_wall
 from cimtnet.models.ribbon.plaques import find_plaques, searched
 from cimtnet.models.ribbon.vessel_map import VesselMap
@@ -35,9 +36,9 @@ class Ribbon(LearnedMethod):
     def trace_artery(self, scan: Scan, region: Region | None = None) -> Tracing:
         vessel, limits = VesselMap.read(self.networks["vessel"], scan, region), scan.window(region)[1]
         strip = FarStrip.along(vessel.far_course, scan, self.networks["trace"])
-        plaques = find_plaques(vessel, strip, limits)
+        bulb, plaques = find_bulb(vessel, strip), find_plaques(vessel, strip, limits)
         try:
-            far = self._far_wall(strip, before_the_bulb(limits, vessel.bulb))
+            far = self._far_wall(strip, before_the_bulb(limits, bulb))
         except WallNotFoundError:
             # The most diseased arteries have no clear wall, and a study must not lose them.
             if not plaques:
@@ -47,7 +48,7 @@ class Ribbon(LearnedMethod):
         return replace(
             far,
             near=trace_near_wall(near_course, scan, self.networks["near"]) if near_course else None,
-            bulb=vessel.bulb,
+            bulb=bulb,
             plaques=plaques,
             searched=searched(vessel, limits),
             flags=(*vessel.flags, *far.flags),

@@ -9,7 +9,6 @@ from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.flags import MAY_BE_UPSIDE_DOWN
 from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Region, Scan
-from cimtnet.core.tracing import Bulb
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.imaging.crop import lit_window
 from cimtnet.imaging.grid import Axis, Grid
@@ -22,7 +21,6 @@ NO_ARTERY = "no artery is visible; the image should show its far wall lengthwise
 _FEWEST_ROWS = 96  # a zoom is padded with black, as in training
 _INSIDE = 0.3
 _EDGE_ROWS, _WALL_ROWS = 3, 28
-_SHORTEST_BULB_MM = 3
 
 
 def sample_overview(scan: Scan, grid: Grid) -> np.ndarray:
@@ -61,12 +59,12 @@ class RoughWall:
 
 @dataclass(frozen=True)
 class VesselMap:
-    """The artery from end to end. `lumen` is the probability, in each column of the walls, that it is the artery."""
+    """The artery from end to end. For each column of the walls: the probability of the `lumen`, and of the `bulb`."""
 
     far: RoughWall
     near: RoughWall
     lumen: np.ndarray
-    bulb: Bulb | None
+    bulb: np.ndarray
     flags: tuple[str, ...]
 
     @classmethod
@@ -87,7 +85,7 @@ class VesselMap:
             _wall_beyond(edge, outward, maps, lumen, x, grid.rows) for edge, outward in ((bottom, 1), (top, -1))
         )
         in_bulb = (maps[3] * is_blood).sum(axis=0) / (maps[0] * is_blood).sum(axis=0).clip(_INSIDE)
-        return cls(far, near, lumen, _bulb(in_bulb.clip(0, 1), lumen, x), flags)
+        return cls(far, near, lumen, in_bulb.clip(0, 1), flags)
 
     @property
     def far_course(self) -> Course:
@@ -133,15 +131,3 @@ def _wall_beyond(
     return RoughWall(x, rows.to_scan(li), rows.to_scan(li + outward * thickness), shows, plaque.max(axis=0))
 
 
-def _bulb(in_bulb: np.ndarray, lumen: np.ndarray, x: np.ndarray) -> Bulb | None:
-    """It runs from its start to one end of the artery. The start is where that agrees best with the columns."""
-    votes = (in_bulb - 0.5) * lumen
-    from_left, from_right = np.cumsum(votes), np.cumsum(votes[::-1])
-    on_left = bool(from_left.max() > from_right.max())
-    order = slice(None, None, 1 if on_left else -1)
-    last = int((from_left if on_left else from_right).argmax())
-    if (last + 1) * OVERVIEW_COLUMN_MM < _SHORTEST_BULB_MM or votes[order][: last + 1].sum() <= LIMITS.model.bulb_votes:
-        return None
-    if last + 1 == len(x):
-        return Bulb(float(x[order][last]), on_left)
-    return Bulb(float(np.interp(0, votes[order][[last + 1, last]], x[order][[last + 1, last]])), on_left)
