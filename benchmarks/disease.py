@@ -109,7 +109,7 @@ def burnt_in(scan, wall, rng):
     graphics = {
         "tracing": [np.c_[x, line.y + rng.uniform(-3, 3)] for line in (wall.li, wall.ma)],
         "ECG": [np.c_[across, wall.li.y[middle] + rng.uniform(-12, 12) - spikes_px]],
-        "calipers": [np.array([end, end]) + [arm, np.negative(arm)] for end in ends for arm in ((6, 0), (0, 6))],
+        "calipers": [np.add(end, [arm, np.negative(arm)]) for end in ends for arm in ((6, 0), (0, 6))],
     }
     for name, lines in graphics.items():
         for colour in (WHITE, GREEN, YELLOW):

@@ -88,7 +88,9 @@ def stretched(method, scans):
     taller = [cv2.resize(scan.pixels, None, fx=1, fy=STRETCH, interpolation=cv2.INTER_CUBIC) for scan in scans]
     results = [measured(method, Scan(pixels, scan.spacing)) for pixels, scan in zip(taller, scans, strict=True)]
     ratio = values(results, "cimt_mean_mm") / values([measured(method, scan) for scan in scans], "cimt_mean_mm")
-    print(f"Cyprus, stretched {STRETCH} times: {np.isfinite(ratio).sum()} read {np.nanmedian(ratio):.3f} times (median)")
+    print(
+        f"Cyprus, stretched {STRETCH} times: {np.isfinite(ratio).sum()} read {np.nanmedian(ratio):.3f} times (median)"
+    )
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.editor.conftest import editor
-from tests.support import cimtnet, measure, picture, plain_phantom, reviewing, table, train
+from tests.support import cimtnet, diseased_phantom, measure, picture, plain_phantom, reviewing, table, train
 
 PHANTOM = plain_phantom(seed=2)
 SCALE = "mm_per_px=0.06"
@@ -83,6 +83,19 @@ def test_one_key_decides_and_moves_on_and_the_tables_follow(page, results):
     assert (reviewed["a"]["review"], reviewed["a"]["reviewer"]) == ("accepted", "Zoë")
     assert (reviewed["b<i>"]["reason"], reviewed["b<i>"]["cimt_mean_mm"]) == ("rejected by Zoë: poor image", "")
     assert measure(results.parent / "scans", results, SCALE)[1] == list(reviewed.values())
+
+
+def test_a_plaque_is_dismissed_and_confirmed_again(page, tmp_path):
+    picture(tmp_path / "scans" / "a.png", diseased_phantom().scan.pixels)
+    measure(tmp_path / "scans", results := tmp_path / "out", SCALE)
+    with editor(results, "reader=Ann") as (_, address):
+        start(page, address)
+        page.get_by_role("button", name="Dismiss").click()
+        expect(page.locator("#flags")).to_contain_text("dismissed plaque")
+        expect(page.locator("#numbers")).to_contain_text("absent")
+        page.get_by_role("button", name="Confirm").click()
+        expect(page.locator("#numbers")).to_contain_text("present")
+    assert [(row["verdict"], row["judged_by"]) for row in table(results / "plaques.csv")] == [("present", "Ann")]
 
 
 def test_dragging_trimming_and_undoing_survive_a_killed_server(page, results):

@@ -120,7 +120,9 @@ def test_a_plaque_seldom_passes_without_a_flag_and_is_seldom_invented(model):
 def test_the_plaques_of_another_simulator(model, real_data):
     for row in support.table(real_data / "waves-disease" / "truth.csv"):
         plaques = model.measure(read_scan(real_data / "waves-disease" / f"{row['id']}.png", 0.07)).plaques
-        assert [each.height_mm for each in plaques] == pytest.approx([float(row["plaque_mm"])] if row["plaque"] else [], abs=0.35)
+        assert [each.height_mm for each in plaques] == pytest.approx(
+            [float(row["plaque_mm"])] if row["plaque"] else [], abs=0.35
+        )
 
 
 def test_real_disease_and_a_real_screen(real_data, tmp_path):
@@ -142,4 +144,7 @@ def test_burnt_in_lines_never_move_a_number_that_is_ok(tmp_path, method):
     clean, *drawn = support.measure(tmp_path, tmp_path / "out", "mm_per_px=0.06", f"model={method}")[1]
     assert sum("lines are drawn" in row["reason"] for row in drawn) >= 4
     for row in [clean, *(row for row in drawn if row["status"] == "ok")]:
-        assert (row["status"], float(row["cimt_mean_mm"])) == ("ok", pytest.approx(float(clean["cimt_mean_mm"]), abs=0.05))
+        assert (row["status"], float(row["cimt_mean_mm"])) == (
+            "ok",
+            pytest.approx(float(clean["cimt_mean_mm"]), abs=0.05),
+        )

@@ -129,5 +129,3 @@ def _wall_beyond(
     thickness = (wall / presence).clip(0, 1).sum(axis=0).clip(1)
     shows = wall.sum(axis=0).clip(0, 1) * presence
     return RoughWall(x, rows.to_scan(li), rows.to_scan(li + outward * thickness), shows, plaque.max(axis=0))
-
-
