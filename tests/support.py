@@ -13,8 +13,8 @@ from pydicom.dataset import FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian, UltrasoundImageStorage, generate_uid
 
 from benchmarks.timing import command
-from cimtnet import measure_wall
 from cimtnet.cli.main import main
+from cimtnet.core.measurement import measure_tracing
 from cimtnet.core.stretches import longest_run
 from cimtnet.editor import requests
 from cimtnet.editor.session import ReviewSession
@@ -53,12 +53,13 @@ def plain_phantom(seed=0, **settings):
 
 @cache
 def diseased_phantom():
-    """The first with one large plaque on the far wall, and 12 mm of plain wall beside it."""
+    """The first with one large plaque on the far wall, 12 mm of plain wall beside it, and a usual lumen."""
     for seed in count():
         phantom = plain_phantom(seed, plaque=True)
-        measured = measure_wall(phantom.truth, phantom.scan.spacing)
+        measured = measure_tracing(phantom.tracing, phantom.scan.spacing)
         plain_mm = 0.06 * len(measured.plaque[longest_run(~measured.plaque)])
-        if [each.wall for each in phantom.plaques] == ["far"] and (measured.plaque_max_mm or 0) > 2 and plain_mm > 12:
+        is_large = [each.wall for each in phantom.plaques] == ["far"] and (measured.plaque_max_mm or 0) > 2
+        if is_large and plain_mm > 12 and measured.lumen_mm > 5:
             return phantom
 
 

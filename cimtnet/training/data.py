@@ -96,6 +96,8 @@ def prepare_data(settings: Data, init: Run | None = None) -> TrainingData:
         for name, traced in cases.items()
     }
     outlined = _outlined_scans(settings)
+    if init and init.shared_weights:
+        log.info("%s has no vessel map to start from, so that network learns from phantoms first.", init.folder)
     starts: list[list[Start]] = []
     plaques, seen = [], []
     for fold in folds:

@@ -4,11 +4,13 @@ import tarfile
 from pathlib import Path
 
 import pytest
+import torch
 
 from cimtnet import predict
 from cimtnet.datasets.loader import find_traced_recordings
 from cimtnet.results.folder import read_record
 from tests.editor.conftest import editor
+from tests.released.as_init import weights_before_and_after
 from tests.support import cimtnet, files_in, move_contour, reviewing, table
 
 NETWORK = ("model.network.widths=[8,8,12,12]", "model.method.min_confidence=0.5")
@@ -40,9 +42,10 @@ def test_a_run_ranks_reports_and_exports():
     assert cimtnet("export", "run=run", "out=model") == 0
 
 
-def test_a_run_serves_as_init():
-    options = ("init=run", "data.split=all", "model.phantoms.share=0", "trainer.steps_per_epoch=1", "logger=csv")
-    assert cimtnet("train", "data.root=data", "out=new", *NETWORK, "model.optimiser.lr=1e-5", *options) == 0
+def test_a_run_lends_its_far_strip_to_todays_ribbon():
+    weights = weights_before_and_after("run", *NETWORK)
+    old, new = (each["networks.trace.unet.stem.0.weight"] for each in weights)
+    assert torch.allclose(old, new)
 
 
 def test_an_unfinished_run_is_not_trained_further(capsys):

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from cimtnet import load, predict, read_scan
+from tests.released.as_init import weights_before_and_after
 from tests.support import cimtnet, files_in, reviewing, rows_by_id, table, write_manifest
 
 ANN = Path("ann")
@@ -104,11 +105,7 @@ def test_a_run_predicts_what_it_did_and_knows_its_patients_in_any_spelling():
 
 
 def test_a_run_lends_its_strips_to_todays_ribbon(capsys):
-    brief = "model.phantoms.pretrain_steps=1", "model.phantoms.pretrain_count=2", "model.phantoms.share=0"
-    frozen = "model.optimiser.lr=1e-12", "trainer.steps_per_epoch=1", "trainer.max_epochs=1", "trainer.batch_size=2"
-    assert (
-        cimtnet("train", "init=run", "data.root=data", "data.split=all", "out=new", "logger=csv", *brief, *frozen) == 0
-    )
-    old, new = (torch.load(Path(run, "fold_0/best.ckpt"))["state_dict"] for run in ("run", "new"))
+    old, new = weights_before_and_after("run")
+    assert "learns from phantoms first" in capsys.readouterr().out
     for name in ("networks.trace.unet.head.weight", "networks.near.unet.head.weight"):
         assert torch.allclose(old[name], new[name])

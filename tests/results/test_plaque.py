@@ -94,7 +94,7 @@ def test_a_correction_beside_a_plaque_leaves_it(tmp_path):
     out = study(tmp_path, ("sick", "A", "L"))
     before = table(out / "plaques.csv")
     with reviewing(out) as ann:
-        ann.do("0", kind="left", x=ann.view("0")["frame"]["lines"]["x"][0] + 10)
+        ann.do("0", kind="left", x=ann.view("0")["frame"]["lines"]["left"] + 10)
     assert table(out / "plaques.csv") == before
 
 
