@@ -45,7 +45,7 @@ def tries(method, scans_and_truths):
     for scan, truth in scans_and_truths:
         for result in (measured(method, changed) for changed in degraded(scan, rng)):
             count += 1
-            if result:
+            if result and result.uncertainty_mm:  # else it has only plaque, and rough lines
                 is_wall = isinstance(truth, cimtnet.Wall)
                 true_mm = measure_wall(truth.on(result.wall.columns), scan.spacing).cimt_mean_mm if is_wall else truth
                 outcomes.append((abs(result.cimt_mean_mm - true_mm), result.uncertainty_mm, bool(result.flags)))

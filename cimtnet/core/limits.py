@@ -22,6 +22,7 @@ class ScaleLimits:
 class WallLimits:
     shortest_mm: float = 1.0
     shortest_found_mm: float = 4.0  # by a method
+    shortest_certain_mm: float = 11.0  # that an uncertain tracing is cut down to
     shortest_lumen_mm: float = 3.0
     thinnest_mean_mm: float = 0.25
     # The largest plaques stay below this, and a lumen does not.
@@ -84,7 +85,7 @@ class ModelLimits:
     uncertainty_mm: float = 0.07
     # The probabilities at which a view is refused, and doubted.
     wrong_view: float = 0.9
-    doubtful_view: float = 0.25
+    doubtful_view: float = 0.5
     another_wall_mm: float = 1.5
     # Of sure lumen, for an artery; and by how many columns' worth the bulb must outweigh the doubts of it.
     least_lumen_mm2: float = 3.0

@@ -8,7 +8,7 @@ import numpy as np
 from cimtnet.core.distances import thickness_mm
 from cimtnet.core.flags import COARSE, DOUBTFUL_SCALE, MAY_HAVE_PLAQUE, NO_SEGMENT, PLAQUE, TOO_THIN
 from cimtnet.core.limits import LIMITS
-from cimtnet.core.plaque import DISMISSED, DOUBTFUL, PRESENT, Plaque, apart_from, plaques_in
+from cimtnet.core.plaque import DISMISSED, DOUBTFUL, PRESENT, Plaque, apart_from, encroaches, plaques_in
 from cimtnet.core.protocol import MANNHEIM, Protocol
 from cimtnet.core.scan import Spacing
 from cimtnet.core.stretches import sliding_mean
@@ -71,6 +71,8 @@ class Measurement:
         """Those that the author marked, and any other that the far wall's thickness shows. From left to right."""
         tracing = self.tracing
         others = apart_from(plaques_in(self.wall, self.spacing, self.thickness_mm), tracing.plaques)
+        if tracing.searched:
+            others = [outline for outline in others if encroaches(outline, self.spacing)]
         if tracing.searched and tracing.author.kind == "model":
             # A model that searched and saw no plaque there may have traced haze. It marks only focal ones, though.
             is_thick_throughout = others and np.median(self.thickness_mm) > LIMITS.plaque.thick_mm

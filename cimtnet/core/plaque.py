@@ -95,6 +95,14 @@ def plaques_in(wall: Wall, spacing: Spacing, thickness_mm: np.ndarray | None = N
     return [PlaqueOutline(FAR, Wall.from_depths(x[run], li[run], ma[run])) for run in runs(found)]
 
 
+def encroaches(outline: PlaqueOutline, spacing: Spacing) -> bool:
+    """Whether a far wall's thickening bulges into the lumen, and is no mere dip of MA. A thick one always counts."""
+    li = outline.lines.li
+    bulge_mm = (np.interp(li.x, li.x[[0, -1]], li.y[[0, -1]]) - li.y).max() * spacing.y_mm
+    height_mm = heights_across_mm(outline.lines, spacing).max()
+    return bool(bulge_mm > LIMITS.plaque.flank_mm or height_mm > LIMITS.plaque.thick_mm)
+
+
 def apart_from(outlines: Sequence[PlaqueOutline], others: Sequence[PlaqueOutline]) -> list[PlaqueOutline]:
     """The `outlines` that overlap none of the `others`."""
     return [

@@ -25,3 +25,10 @@ def sliding_mean(values: np.ndarray, count: int) -> np.ndarray:
     sums = np.zeros((len(values) + 1, *values.shape[1:]))
     values.cumsum(axis=0, dtype=float, out=sums[1:])
     return (sums[count:] - sums[:-count]) / count
+
+
+def best_run(votes: np.ndarray) -> slice:
+    """The stretch with the greatest sum."""
+    before = np.cumsum(np.append(0, votes))
+    stop = int((before - np.minimum.accumulate(before)).argmax())
+    return slice(int(before[: stop + 1].argmin()), stop)

@@ -101,9 +101,10 @@ def require_known_reader(settings: Settings, data: TrainingData) -> None:
 
 
 def _knows_the_truth(settings: Settings) -> bool:
-    """Phantoms keep ribbon on the interfaces themselves."""
+    """Ribbon starts on the interfaces themselves, and phantoms keep it there."""
     phantoms = settings.model.phantoms
-    return bool(model_class(settings.model.name).is_reader_free and phantoms and phantoms.share)
+    is_kept_there = phantoms and phantoms.share and (phantoms.pretrain_steps or settings.init)
+    return bool(model_class(settings.model.name).is_reader_free and is_kept_there)
 
 
 def _biases(method: LearnedMethod, fit: Fit) -> dict[str, ReaderBias]:

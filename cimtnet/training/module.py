@@ -14,10 +14,12 @@ from cimtnet.core.method import Method
 from cimtnet.core.reader_bias import AsReader, ReaderBias
 from cimtnet.methods.learned import LearnedMethod
 from cimtnet.methods.registry import model_class
+from cimtnet.models.ribbon.network import Trace
 from cimtnet.models.stage import Batch, Stage
 from cimtnet.networks.building import by_stage
 from cimtnet.networks.torch_runner import TorchNetwork
 from cimtnet.training.building import build, build_networks, parameters_of
+from cimtnet.training.data import FoldData
 from cimtnet.training.datamodule import HeldOutScan
 from cimtnet.training.readers import bias_against
 from cimtnet.training.schedules import describe_schedule
@@ -53,14 +55,26 @@ class WallModule(LightningModule):
     def setup(self, stage: str) -> None:
         self._precision = self.trainer.precision
 
+    def on_train_start(self) -> None:
+        """The reader's bias is solved once, before their tracings can pull the lines off the interfaces."""
+        taught = [network for network in self.networks.values() if isinstance(network, Trace)]
+        if taught and self._fold and self.global_step == 0:
+            self.eval()
+            taught[0].allow_for(bias_against(self._without_bias(), self._fold.train, None))
+            self.train()
+
+    @property
+    def _fold(self) -> FoldData | None:
+        return getattr(getattr(self.trainer, "datamodule", None), "fold", None)
+
     def on_validation_epoch_start(self) -> None:
         """The reference's bias is solved on training images, so that held-out ones are scored as that reader."""
         if self.trainer.world_size > 1:  # each process has its own batch statistics, and the first one's are stored
             for buffer in self.buffers():
                 torch.distributed.broadcast(buffer, 0)
-        method, fold = self._without_bias(), getattr(getattr(self.trainer, "datamodule", None), "fold", None)
-        if method.is_reader_free and fold:
-            self.reader_bias = bias_against(method, fold.train, None)
+        method = self._without_bias()
+        if method.is_reader_free and self._fold:
+            self.reader_bias = bias_against(method, self._fold.train, None)
 
     on_test_epoch_start = on_validation_epoch_start
 

@@ -51,7 +51,7 @@ model:
       depth_stretch: [0.6, 1.8]
       drawn_lines: ${model.augmentation.drawn_lines}
       photometric: ${model.augmentation.photometric}
-    pretrain_steps: 14000 # on phantoms alone, once for all folds
+    pretrain_steps: 12000 # on phantoms alone, once for all folds
     pretrain_count: 6000
     pretrain_lr: 5.0e-3
     pretrain_batch_size: 16

@@ -8,7 +8,7 @@ import numpy as np
 from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Scan
-from cimtnet.core.stretches import longest_run
+from cimtnet.core.stretches import best_run, longest_run
 from cimtnet.core.tracing import Bulb
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.methods.learned import Network
@@ -68,8 +68,25 @@ class FarStrip:
         return Wall.from_depths(columns, *(np.interp(columns, self.x[usable], curve[usable]) for curve in curves))
 
     def uncertainty_mm(self, columns: np.ndarray) -> float:
+        return math.hypot(self._errors_mm(columns).mean(), _ERROR_FLOOR_MM)
+
+    def is_plain(self, wall: Wall) -> np.ndarray:
+        """For each of its columns. The uncertainty is that of the CIMT, so it is not taken on a plaque."""
+        thickness_mm = (wall.ma.y - wall.li.y) * self.scan.spacing.y_mm
+        return thickness_mm < np.median(thickness_mm) + LIMITS.plaque.least_rise_mm
+
+    def certain_part(self, wall: Wall) -> Wall:
+        """As a sonographer would, it keeps to where a wall is distinct, if that is long enough for a segment."""
+        tolerated_mm = math.sqrt(LIMITS.model.uncertainty_mm**2 - _ERROR_FLOOR_MM**2)
+        margins_mm = (tolerated_mm - self._errors_mm(wall.li.x)) * self.is_plain(wall)
+        part = best_run(margins_mm)
+        if margins_mm.sum() >= 0 or len(wall.li.x[part]) * self.scan.spacing.x_mm < LIMITS.wall.shortest_certain_mm:
+            return wall
+        return wall.on(wall.li.x[part])
+
+    def _errors_mm(self, columns: np.ndarray) -> np.ndarray:
         assert self.error_mm is not None
-        return math.hypot(_ERROR_FACTOR * np.interp(columns, self.x, self.error_mm).mean(), _ERROR_FLOOR_MM)
+        return _ERROR_FACTOR * np.interp(columns, self.x, self.error_mm)
 
     def has_drawn_lines(self, wall: Wall) -> bool:
         if self.drawn is None:

@@ -19,7 +19,6 @@ _TRUSTED_WITHIN_MM = {"real": 0.375, "simulated": 0.25, "near": 0.4}
 _QUADRATIC_BELOW_MM = 0.05
 # A whole tracing may lie this far from its reader's bias without teaching the network to follow it.
 _SLIP_MM = 0.04
-_BIAS_RATE = 0.05
 _READER_ERROR_MM = 0.085  # over 10 mm, on scans that augmentation stretches
 _SEGMENT_COLUMNS, _KEPT_CONFIDENCE = 21, 0.7
 
@@ -49,7 +48,7 @@ class RibbonLoss:
         # Noise along the wall averages out of CIMT; an error that the whole strip shares does not.
         thickness_mm = _along(_thickness(lines.depths_mm - wanted_mm), plain)
         loss += self.thickness_weight * thickness_mm.abs().mean()
-        actual_mm = _thickness(lines.depths_mm - batch["depths_mm"] + stretch * network.reader_bias_mm).detach()
+        actual_mm = _thickness(lines.depths_mm - batch["depths_mm"] + stretch * network.reader).detach()
         loss += _ERROR_WEIGHT * _surprise(error_mm[:, 0], actual_mm, lines.confidence[:, 0], batch)
         on_the_wall = binary_cross_entropy_with_logits(drawn[:, 0], batch["drawn"], reduction="none")
         return loss + _DRAWN_WEIGHT * _mean(on_the_wall, batch["drawn_known"])
@@ -91,16 +90,10 @@ def near_loss(network: Near, batch: Batch, criterion: RibbonLoss) -> Tensor:
 
 
 def _readers_offset_mm(network: Trace, lines: Lines, batch: Batch) -> Tensor:
-    """Before stretching: the reader's bias, which follows the real scans' mean difference, and each tracing's slip."""
-    with torch.no_grad():
-        plain = (batch["visible"] * batch["plain"])[:, None]
-        offsets_mm = _along(batch["depths_mm"] - lines.depths_mm, plain)[..., None] / batch["stretch"]
-        slips_mm = offsets_mm - network.reader_bias_mm
-        counts = batch["real"] * (plain.sum(dim=2, keepdim=True) > 0)
-        if network.training:
-            pull_mm = (slips_mm.clamp(-3 * _SLIP_MM, 3 * _SLIP_MM) * counts).sum(dim=0) / counts.sum().clamp(min=1)
-            network.move_reader_bias(_BIAS_RATE * pull_mm)
-        return network.reader_bias_mm + slips_mm.clamp(-_SLIP_MM, _SLIP_MM)
+    """Before stretching: the reader's bias, and each tracing's slip from it."""
+    plain = (batch["visible"] * batch["plain"])[:, None]
+    offsets_mm = _along(batch["depths_mm"] - lines.depths_mm.detach(), plain)[..., None] / batch["stretch"]
+    return network.reader + (offsets_mm - network.reader).clamp(-_SLIP_MM, _SLIP_MM)
 
 
 def _surprise(expected_mm: Tensor, actual_mm: Tensor, confidence: Tensor, batch: Batch) -> Tensor:

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.flags import DRAWN_LINES, UNCERTAIN
 from cimtnet.core.limits import LIMITS
@@ -63,12 +61,7 @@ class Ribbon(LearnedMethod):
 
     def _far_wall(self, strip: FarStrip, limits: slice) -> Tracing:
         within = (strip.x > limits.start - strip.column_px) & (strip.x < limits.stop + strip.column_px)
-        wall = strip.clear_wall(within, self.min_confidence, limits)
-        thickness_px = wall.ma.y - wall.li.y
-        # The error is that of the CIMT, so it is not taken on a plaque.
-        plain = wall.li.x[
-            thickness_px < np.median(thickness_px) + LIMITS.plaque.least_rise_mm / strip.scan.spacing.y_mm
-        ]
-        uncertainty_mm = strip.uncertainty_mm(plain)
+        wall = strip.certain_part(strip.clear_wall(within, self.min_confidence, limits))
+        uncertainty_mm = strip.uncertainty_mm(wall.li.x[strip.is_plain(wall)])
         flags = {UNCERTAIN: uncertainty_mm > LIMITS.model.uncertainty_mm, DRAWN_LINES: strip.has_drawn_lines(wall)}
         return Tracing(wall, uncertainty_mm=uncertainty_mm, flags=tuple(flag for flag in flags if flags[flag]))

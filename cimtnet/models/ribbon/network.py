@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
+from cimtnet.core.reader_bias import ReaderBias
 from cimtnet.models.ribbon.strips import FAR_STRIP, NEAR_STRIP
 from cimtnet.models.ribbon.unet import UNet, unit
 from cimtnet.models.ribbon.vessel_map import MAPS
@@ -14,8 +15,6 @@ from cimtnet.models.ribbon.vessel_map import MAPS
 # Most of a picture is none of what the maps mark, so they start from "no".
 _RARE_LOGIT = -4
 _VIEW_WIDTH = 32
-# Keeps the stored bias near the scale of the other weights.
-_BIAS_UNIT_MM = 0.5
 _USUAL_ERROR_MM, _LEAST_ERROR_MM = 0.05, 0.005
 
 
@@ -78,8 +77,8 @@ def _judge(clues: int, width: int = 8) -> nn.Module:
 class Trace(nn.Module):
     """Strips along the far wall to (batch, 5, columns): LI and MA in mm below the middle, confidence, error, drawn.
 
-    Phantoms and real scans teach the same two maps. `reader` is how much deeper the real scans' reader places LI and
-    MA. The loss allows for it, so the network gains nothing by telling real from simulated.
+    Phantoms and real scans teach the same two maps. `reader` is how many mm deeper the real scans' reader places LI
+    and MA. The loss allows for it, so the network gains nothing by telling real from simulated.
     """
 
     offsets_mm: Tensor
@@ -95,12 +94,8 @@ class Trace(nn.Module):
         self.register_buffer("reader", torch.zeros(2, 1))
         self.register_buffer("offsets_mm", torch.tensor(FAR_STRIP.offsets_mm).float()[:, None], persistent=False)
 
-    @property
-    def reader_bias_mm(self) -> Tensor:
-        return self.reader * _BIAS_UNIT_MM
-
-    def move_reader_bias(self, by_mm: Tensor) -> None:
-        self.reader += by_mm / _BIAS_UNIT_MM
+    def allow_for(self, bias: ReaderBias) -> None:
+        self.reader.copy_(torch.tensor([[bias.li_mm], [bias.ma_mm]]))
 
     def read(self, x: Tensor) -> FarLines:
         maps, finest, _ = self.unet(x)

@@ -32,6 +32,7 @@ from cimtnet.models.ribbon.strips import (
 from cimtnet.models.ribbon.vessel_map import NO_ARTERY, view_flags
 
 _RIDGE_PROBABILITY = 0.02
+_DOUBTFUL_VIEW = 0.25
 _FEWEST_ROWS = 96
 _NARROWEST_LUMEN_MM = 1.5
 _RIVAL_NEAR_WALL = 0.3  # of two, the lower one bounds the lumen
@@ -55,7 +56,7 @@ class OlderRibbon(LearnedMethod):
 
     def trace_artery(self, scan: Scan, region: Region | None = None) -> Tracing:
         overview = _Overview.read(self.networks["locate"], scan, whole_artery=self._whole_artery)
-        flags = view_flags(overview.upside_down, overview.cross_section)
+        flags = view_flags(overview.upside_down, overview.cross_section, _DOUBTFUL_VIEW)
         ridge = overview.far_wall(region)
         bulb = overview.bulb(ridge)
         far = self._far_wall(scan, ridge, before_the_bulb(scan.window(region)[1], bulb))

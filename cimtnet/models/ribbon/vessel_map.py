@@ -31,13 +31,15 @@ def sample_overview(scan: Scan, grid: Grid) -> np.ndarray:
     )
 
 
-def view_flags(upside_down: float, cross_section: float) -> tuple[str, ...]:
+def view_flags(
+    upside_down: float, cross_section: float, doubtful: float = LIMITS.model.doubtful_view
+) -> tuple[str, ...]:
     """From the probabilities of those views. Refuses a wrong one, and says which it is."""
     if cross_section > LIMITS.model.wrong_view:
         raise WallNotFoundError("this is a cross-section; the image should show the artery lengthwise")
     if upside_down > LIMITS.model.wrong_view:
         raise WallNotFoundError("the image appears to be upside down; export it with the probe at the top")
-    return (MAY_BE_UPSIDE_DOWN,) if upside_down > LIMITS.model.doubtful_view else ()
+    return (MAY_BE_UPSIDE_DOWN,) if upside_down > doubtful else ()
 
 
 @dataclass(frozen=True)
