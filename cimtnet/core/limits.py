@@ -92,7 +92,7 @@ class ModelLimits:
     bulb_votes: float = 0.5
     # The probabilities at which a plaque waits for a reviewer, and at which it counts without one.
     doubtful_plaque: float = 0.5
-    sure_plaque: float = 0.85
+    sure_plaque: float = 0.8
     drawn_line: float = 0.5
 
 

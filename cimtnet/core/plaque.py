@@ -18,7 +18,7 @@ DOUBTFUL: Final = "doubtful"
 DISMISSED: Final = "dismissed"
 ABSENT, NOT_ASSESSABLE = "absent", "not assessable"
 COMMON_CAROTID, BULB = "common carotid", "bulb"
-_BASE_SLOPE_MM = 2.0
+_BASE_SLOPE_MM = 4.0  # to each side: about from shoulder to shoulder, as MA may be hidden between them
 _SURROUNDINGS_STEP_MM = 1.0
 
 
