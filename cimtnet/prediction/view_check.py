@@ -35,9 +35,10 @@ class ViewCheck:
         if not (tracing := prediction.tracing):
             return prediction
         wall = tracing.wall
+        strip = FarStrip.along(course_of(wall, scan), picture, self._trace)
         doubts = {
-            MAY_BE_ANOTHER_WALL: _is_elsewhere(wall, vessel.far_course.line, scan),
-            DRAWN_LINES: FarStrip.along(course_of(wall, scan), picture, self._trace).has_drawn_lines(wall),
+            MAY_BE_ANOTHER_WALL: _is_elsewhere(wall, vessel.far_course.line, scan) or not strip.shows_two_lines,
+            DRAWN_LINES: strip.has_drawn_lines(wall),
         }
         flags = dict.fromkeys([*tracing.flags, *vessel.flags, *(flag for flag in doubts if doubts[flag])])
         near = tracing.near

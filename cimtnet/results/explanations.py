@@ -16,7 +16,7 @@ _EXPLANATIONS = {
     flags.MAY_HAVE_PLAQUE: "{plaques_in_doubt}.",
     flags.DRAWN_LINES: "The scanner's own lines or an ECG may hide the echoes. Export the frame without them.",
     flags.MAY_BE_UPSIDE_DOWN: "The picture looks somewhat as if the probe were at the bottom.",
-    flags.MAY_BE_ANOTHER_WALL: "The shipped model sees the far wall elsewhere.",
+    flags.MAY_BE_ANOTHER_WALL: "The shipped model sees the far wall elsewhere, or sees no two lines here.",
     flags.OFF_THE_WALL: "The imported lines do not follow a wall's echoes. They may be mirrored, or of another image.",
     flags.TWO_PARTICIPANTS: "It counts for neither until one of the two is rejected, or the manifest is mended.",
     flags.COPIES_DISAGREE: "It does not count until that is settled.",

@@ -13,6 +13,7 @@ from cimtnet.core.flags import (
     DOUBTFUL_SCALE,
     FINDINGS,
     MAY_HAVE_PLAQUE,
+    NO_BEATS,
     OF_THE_SCALE,
     PLAQUE,
     TWO_PARTICIPANTS,
@@ -121,8 +122,8 @@ class ScanResult:
         if not measured:
             return NOT_ASSESSABLE
         if PLAQUE in self.flags:
-            # Neither of these doubts touches a plaque that a model has searched for and is sure of.
-            is_sure = measured.tracing.searched and set(self.flags) <= {*FINDINGS, UNCERTAIN, MAY_HAVE_PLAQUE}
+            # None of these doubts touches a plaque that a model has searched for and is sure of.
+            is_sure = measured.tracing.searched and set(self.flags) <= {*FINDINGS, UNCERTAIN, MAY_HAVE_PLAQUE, NO_BEATS}
             return PRESENT if self.is_trusted or is_sure else NOT_ASSESSABLE
         is_clear = self.is_trusted and measured.was_searched_for_plaque and MAY_HAVE_PLAQUE not in self.flags
         return ABSENT if is_clear else NOT_ASSESSABLE

@@ -66,6 +66,13 @@ def test_the_site_is_given_only_where_someone_looked_for_the_bulb(bulb, searched
     assert plaque.site == site
 
 
+def test_where_a_model_searched_a_bulge_is_doubtful_and_a_dip_of_ma_is_nothing():
+    bulge = wall(0.6 + bump(0.5))
+    dip = Wall.from_depths(X, 300 - bulge.ma.y, 300 - bulge.li.y)
+    flags = [measure_tracing(Tracing(lines, searched=Searched(300, 300)), TENTH).flags for lines in (bulge, dip)]
+    assert flags == [["may have plaque"], []]
+
+
 def test_a_dismissed_plaque_is_not_found_again_and_frees_the_segment():
     tracing = Tracing(wall(0.7 + bump(1.0, reach_px=90)))
     measured = measure_tracing(tracing, TENTH)

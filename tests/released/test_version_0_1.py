@@ -44,7 +44,7 @@ def test_a_run_ranks_reports_and_exports():
 
 def test_a_run_lends_its_far_strip_to_todays_ribbon():
     weights = weights_before_and_after("run", *NETWORK)
-    old, new = (each["networks.trace.unet.stem.0.weight"] for each in weights)
+    old, new = (each["trace.unet.stem.0.weight"] for each in weights)
     assert torch.allclose(old, new)
 
 

@@ -107,5 +107,5 @@ def test_a_run_predicts_what_it_did_and_knows_its_patients_in_any_spelling():
 def test_a_run_lends_its_strips_to_todays_ribbon(capsys):
     old, new = weights_before_and_after("run")
     assert "learns from phantoms first" in capsys.readouterr().out
-    for name in ("networks.trace.unet.head.weight", "networks.near.unet.head.weight"):
+    for name in ("trace.unet.head.weight", "near.unet.head.weight"):
         assert torch.allclose(old[name], new[name])

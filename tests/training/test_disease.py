@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import torch
 
 from cimtnet.datasets.plaque_labels import read_outlined_scans
 from cimtnet.lightning import Example
@@ -13,7 +14,7 @@ from cimtnet.models.ribbon.vessel_samples import cut_overview
 from cimtnet.training.composing import ConfigSource, plain_config
 from cimtnet.training.data import prepare_data
 from cimtnet.training.settings import Settings
-from tests.support import PIXELS, picture, plain_phantom, train
+from tests.support import PIXELS, move_contour, picture, plain_phantom, train
 
 LEFT, RIGHT, TOP, BOTTOM = 100, 199, 150, 189
 CORNERS = [(LEFT, TOP), (RIGHT, TOP), (RIGHT, BOTTOM), (LEFT, BOTTOM)]
@@ -91,3 +92,11 @@ def test_painted_lines_stay_in_order_and_the_scan_is_untouched(seed):
     assert (painted.lumen.li.y < painted.wall.li.y).all() and (painted.wall.li.y < painted.wall.ma.y).all()
     plain = ~painted.on_plaque(painted.wall.li.x, "far")
     assert np.median((painted.wall.ma.y - painted.wall.li.y)[plain]) * 0.06 == pytest.approx(0.8, abs=0.1)
+
+
+def test_the_readers_bias_is_solved_before_the_first_step_and_then_held(own_phantoms, tmp_path):
+    for path in own_phantoms.rglob("*-MA.txt"):
+        move_contour(path, deeper_px=2)
+    assert train(own_phantoms, tmp_path / "run", "fold=0", "model.optimiser.lr=1e-3") == 0
+    state = torch.load(tmp_path / "run" / "fold_0" / "last.ckpt")["state_dict"]
+    assert state["networks.trace.reader"].ravel().tolist() == pytest.approx([0, 2 * 0.07], abs=0.025)

@@ -16,7 +16,7 @@ from cimtnet.models.ribbon.strips import FAR_STRIP, NEAR_STRIP, Course
 
 # From the error that the network expects to one that covers degraded scans; `benchmarks.degraded` measures that.
 _ERROR_FACTOR, _ERROR_FLOOR_MM = 0.92, 0.012
-_LOCATED, _NEAR_CONFIDENCE = 0.2, 0.5
+_LOCATED, _LIKELY = 0.2, 0.5
 _GAP_COLUMNS = 4
 _FADED_BY = 0.1
 
@@ -50,6 +50,11 @@ class FarStrip:
     @property
     def thickness_mm(self) -> np.ndarray:
         return (self.ma_px - self.li_px) * self.scan.spacing.y_mm
+
+    @property
+    def shows_two_lines(self) -> bool:
+        """As an artery's wall does, and a vein's does not."""
+        return bool((self.confidence > _LIKELY).sum() * FAR_STRIP.column_mm >= LIMITS.wall.shortest_found_mm)
 
     def clear_wall(self, allowed: np.ndarray, min_confidence: float, limits: slice, *, trim: bool = True) -> Wall:
         """The longest confident stretch among the `allowed` columns, cut to the scan's columns in `limits`."""
@@ -102,7 +107,7 @@ def trace_near_wall(course: Course, scan: Scan, network: Network) -> Contour | N
     li_mm, confidence = network(NEAR_STRIP.cut(scan, columns, middle_px)[None, None])[0]
     located = np.interp(x, course.line.x, course.presence) > _LOCATED
     located &= np.abs(x - x.clip(*course.line.x[[0, -1]])) < columns.step_px / 2 + 1
-    kept = longest_run(located & (confidence > _NEAR_CONFIDENCE), bridge=_GAP_COLUMNS)
+    kept = longest_run(located & (confidence > _LIKELY), bridge=_GAP_COLUMNS)
     if len(x[kept]) * NEAR_STRIP.column_mm < LIMITS.wall.shortest_found_mm:
         return None
     return Contour(x[kept], (middle_px + li_mm / scan.spacing.y_mm)[kept])

@@ -6,6 +6,7 @@ from dataclasses import replace
 from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.flags import DRAWN_LINES, UNCERTAIN
 from cimtnet.core.limits import LIMITS
+from cimtnet.core.plaque import DOUBTFUL
 from cimtnet.core.scan import Region, Scan
 from cimtnet.core.tracing import Tracing
 from cimtnet.core.wall import Wall
@@ -38,10 +39,12 @@ class Ribbon(LearnedMethod):
         try:
             far = self._far_wall(strip, before_the_bulb(limits, bulb))
         except WallNotFoundError:
-            # The most diseased arteries have no clear wall, and a study must not lose them.
+            # The most diseased arteries have no clear wall, and a study must not lose them. Nor has a picture
+            # without an artery, so a reviewer decides.
             if not plaques:
                 raise
             far = Tracing(vessel.far.lines_within(limits), flags=(UNCERTAIN,))
+            plaques = tuple(replace(plaque, verdict=DOUBTFUL) for plaque in plaques)
         near_course = vessel.near_course(far.wall.li)
         return replace(
             far,
