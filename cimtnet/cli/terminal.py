@@ -16,6 +16,8 @@ def print_summary(summary: Summary, folder: Path, counts_to: TextIO | None = Non
     for line in _remarks(summary, folder):
         print(line, file=sys.stderr)
     counts = {
+        "with plaque": summary.with_plaque,
+        "with a doubtful plaque to review": summary.with_doubtful_plaque,
         "from contours": summary.imported,
         "stray files skipped": summary.stray,
         "were done before": summary.resumed,

@@ -8,7 +8,7 @@ import numpy as np
 from cimtnet.core.distances import thickness_mm
 from cimtnet.core.flags import COARSE, DOUBTFUL_SCALE, MAY_HAVE_PLAQUE, NO_SEGMENT, PLAQUE, TOO_THIN
 from cimtnet.core.limits import LIMITS
-from cimtnet.core.plaque import DISMISSED, DOUBTFUL, PRESENT, Plaque, apart_from, encroaches, plaques_in
+from cimtnet.core.plaque import DISMISSED, DOUBTFUL, PRESENT, Plaque, apart_from, encroaches, find_plaque, plaques_in
 from cimtnet.core.protocol import MANNHEIM, Protocol
 from cimtnet.core.scan import Spacing
 from cimtnet.core.stretches import sliding_mean
@@ -114,7 +114,7 @@ class Measurement:
             return None
         first: int | None
         if self.tracing.segment_left_px is None:
-            first = self.protocol.choose(column_mm, self.plaque, self._merit(count), self._from_bulb_mm())
+            first = self.protocol.choose(column_mm, self._raised, self._merit(count), self._from_bulb_mm())
         else:
             first = int(np.clip(round(self.tracing.segment_left_px - x[0]), 0, len(x) - count))
         return None if first is None else slice(first, first + count)
@@ -163,6 +163,13 @@ class Measurement:
         }
         own = [reason for reason, applies in reasons.items() if applies]
         return own + [flag for flag in self.tracing.flags if flag not in own]
+
+    @property
+    def _raised(self) -> np.ndarray:
+        """Plaque, and a dismissed one while the lines still run over it: they then follow something that is no wall."""
+        if all(outline.verdict != DISMISSED for outline in self.plaque_outlines):
+            return self.plaque
+        return self.plaque | find_plaque(self.thickness_mm, self.spacing.x_mm)
 
     def _merit(self, count: int) -> np.ndarray:
         """The most confident stretch is best or, from an author without confidence, the most even."""

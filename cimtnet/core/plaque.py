@@ -123,6 +123,12 @@ def with_the_findings_of(earlier: Tracing, drawn: Tracing) -> Tracing:
     return replace(drawn, bulb=earlier.bulb, plaques=kept, searched=earlier.searched)
 
 
+def with_the_verdicts_of(judged: Tracing, traced: Tracing) -> Tracing:
+    """A plaque that a person confirmed or dismissed stays as they saw it, when a model traces the wall again."""
+    kept = [plaque for plaque in judged.plaques if plaque.judged_by]
+    return replace(traced, plaques=(*kept, *apart_from(traced.plaques, kept)))
+
+
 def _thinnest_nearby(thickness_mm: np.ndarray, column_mm: float, length_mm: float) -> np.ndarray:
     """For each column, the mean of the thinnest stretch of that length within reach. So a slow taper is no plaque."""
     columns = np.arange(len(thickness_mm))

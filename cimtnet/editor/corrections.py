@@ -9,7 +9,8 @@ import numpy as np
 
 from cimtnet.core.errors import InputError
 from cimtnet.core.limits import LIMITS
-from cimtnet.core.scan import Scan
+from cimtnet.core.plaque import DISMISSED
+from cimtnet.core.scan import Scan, Spacing
 from cimtnet.core.tracing import FAR, PlaqueOutline, Tracing
 from cimtnet.core.validity import valid_wall
 from cimtnet.core.wall import Contour, Wall, common_support
@@ -80,6 +81,11 @@ def judge_plaque(tracing: Tracing, index: int, verdict: Literal["present", "dism
     return replace(tracing, plaques=tuple(plaques))
 
 
+def is_one_wall(a: Wall, b: Wall, spacing: Spacing) -> bool:
+    apart_px = np.interp(a.ma.x, b.ma.x, b.ma.y) - a.ma.y
+    return bool(np.median(np.abs(apart_px)) * spacing.y_mm < LIMITS.model.another_wall_mm)
+
+
 def untouched_plaques(plaques: Sequence[PlaqueOutline], before: Wall, after: Wall) -> tuple[PlaqueOutline, ...]:
     """Where a person moves the far wall's lines over a plaque, those lines say whether it is one, and how high."""
     x = common_support(before, after)
@@ -90,7 +96,7 @@ def untouched_plaques(plaques: Sequence[PlaqueOutline], before: Wall, after: Wal
         is_mostly_traced = plaque.covers(after.li.x).sum() >= _TRACED_SHARE * np.ptp(plaque.lines.li.x)
         return plaque.wall == FAR and is_mostly_traced and bool(plaque.covers(moved).any())
 
-    return tuple(plaque for plaque in plaques if not is_redrawn(plaque))
+    return tuple(plaque for plaque in plaques if plaque.verdict == DISMISSED or not is_redrawn(plaque))
 
 
 def _to_the_echo_px(scan: Scan, line: Contour) -> np.ndarray:

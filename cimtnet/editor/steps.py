@@ -6,7 +6,7 @@ from typing import Any
 
 from cimtnet.core.errors import InputError
 from cimtnet.core.measurement import measure_tracing
-from cimtnet.core.plaque import with_the_findings_of
+from cimtnet.core.plaque import with_the_findings_of, with_the_verdicts_of
 from cimtnet.core.prediction import Prediction
 from cimtnet.core.scan import Scan
 from cimtnet.core.tracing import Author, Tracing
@@ -15,11 +15,11 @@ from cimtnet.editor import corrections, requests
 from cimtnet.editor.remeasuring import Remeasurer
 from cimtnet.results.decisions import ACCEPTED, EDITED, Decision, Verdict, decide
 from cimtnet.results.entry import Entry
-from cimtnet.results.packing import Packed, content_key, pack
+from cimtnet.results.packing import Packed, Predictions, content_key, pack
 from cimtnet.results.result import ScanResult
 from cimtnet.results.scan_files import ScanFiles
 
-_STATE = ("verdict", "note", "corrections", "prediction", "label", "spacing")
+_STATE = ("verdict", "note", "corrections", "unsigned", "prediction", "label", "spacing")
 
 
 @dataclass
@@ -49,8 +49,9 @@ class Steps:
             verdict = self._verdict_after_a_change(action, has_lines=bool(drawn))
         packed = pack(drawn)
         key = content_key(self.result.entry.key, packed)
+        own = {"corrections": key, "unsigned": content_key(self.result.entry.key, pack(_unsigned(drawn)))}
         seen = {"prediction": lines.prediction, "label": lines.label, "spacing": self.result.spacing}
-        return [self._decide(change, change.reader, verdict=verdict, note=note, corrections=key, **seen)], {key: packed}
+        return [self._decide(change, change.reader, verdict=verdict, note=note, **own | seen)], {key: packed}
 
     def _restored(self, change: requests.Change, ids: Sequence[str]) -> list[Decision]:
         """Several bring a dispute back. Whoever made each stays its maker."""
@@ -99,7 +100,9 @@ class Steps:
             if change.blind_round:
                 raise InputError("a blind reading is traced by hand")
             traced = self.remeasurer.trace_vessel(scan, action.at)
-            return replace(traced, plaques=tuple(measure_tracing(traced, spacing).plaque_outlines))
+            traced = replace(traced, plaques=tuple(measure_tracing(traced, spacing).plaque_outlines))
+            is_the_same_wall = tracing and corrections.is_one_wall(tracing.wall, traced.wall, spacing)
+            return with_the_verdicts_of(tracing, traced) if tracing and is_the_same_wall else traced
         if isinstance(action, requests.Draw):
             drawn = corrections.from_clicks(scan, action.first, action.second, action.snap, change.reader)
             if entry.place and not entry.place.holds(*drawn.wall.centre):
@@ -122,3 +125,12 @@ class Steps:
         wall = valid_wall(tracing.wall, scan.spacing, scan.pixels.shape)
         plaques = corrections.untouched_plaques(tracing.plaques, before, wall)
         return replace(tracing, wall=wall, plaques=plaques, flags=(), uncertainty_mm=None)
+
+
+def _unsigned(drawn: Predictions) -> Predictions:
+    unsigned = {}
+    for frame, prediction in drawn.items():
+        assert prediction.tracing
+        plaques = tuple(replace(each, judged_by=each.judged_by and "someone") for each in prediction.tracing.plaques)
+        unsigned[frame] = Prediction("", replace(prediction.tracing, author=Author("person", ""), plaques=plaques))
+    return unsigned

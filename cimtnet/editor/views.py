@@ -61,7 +61,7 @@ def frame_view(result: ScanResult, index: int) -> View:
 def _plaque(outline: PlaqueOutline, plaque: Plaque) -> View:
     surface, base = (np.column_stack([line.x, line.y]) for line in (outline.lines.li, outline.lines.ma))
     points = np.vstack([surface, base[::-1], surface[:1]]).round(1).tolist()
-    return {"outline": points, "verdict": plaque.verdict, "words": describe(plaque)}
+    return {"outline": points, "verdict": plaque.verdict, "judged": bool(plaque.judged_by), "words": describe(plaque)}
 
 
 def _lines(measured: Measurement) -> View:

@@ -38,7 +38,9 @@ def find_drawn(rgb: np.ndarray, window: tuple[slice, slice], flow: np.ndarray | 
     """For each pixel, whether a coloured line or letter covers it. None if none in the window does."""
     grey, *chromas = cv2.split(cv2.cvtColor(np.ascontiguousarray(rgb[window]), cv2.COLOR_RGB2YCrCb))
     apart = [cv2.absdiff(chroma, cv2.LUT(grey, _tint_by_grey(grey, chroma))) for chroma in chromas]
-    coloured = cv2.compare(cv2.add(*apart), _COLOURED, cv2.CMP_GT)
+    from_neutral = [cv2.absdiff(chroma, np.full_like(chroma, _NEUTRAL)) for chroma in chromas]
+    # Grey is never a colour, even where a coloured screen around the picture passes for its tint.
+    coloured = cv2.compare(cv2.min(cv2.add(*apart), cv2.add(*from_neutral)), _COLOURED, cv2.CMP_GT)
     if flow is not None:
         coloured[cv2.dilate(flow[window].view(np.uint8), _AROUND_FLOW) > 0] = 0
     if not 0 < cv2.countNonZero(coloured) < _MOST_DRAWN_SHARE * coloured.size:

@@ -19,6 +19,7 @@ from cimtnet.labels.mask_files import means, read_area, require_same_size
 
 ImageShape = tuple[int, ...]
 _SHAPES_LISTED = 5
+_OF_AN_ARTERY = "li", "ma", "wall", "other"
 _PAINTED = "it is painted as a run-length mask; export polygons, or PNG masks"
 
 
@@ -105,6 +106,9 @@ class Annotation(Label):
             chosen = [s for s in shapes if s.label.casefold() in wanted] if wanted else _labelled("plaque", shapes)
             if any(each.kind == "painted" for each in chosen):
                 raise InputError(_PAINTED)
+            others = [each for each in shapes if not any(each is other for other in chosen)]
+            if not wanted and (unknown := [s for s in others if not any(means(s.label, m) for m in _OF_AN_ARTERY)]):
+                raise InputError(f"it has {_listed(unknown)}; name every class that is plaque with data.plaque_class=")
             return _filled([each.points for each in chosen], shape)
 
 
@@ -113,6 +117,8 @@ def _filled(polygons: Sequence[np.ndarray], shape: ImageShape) -> np.ndarray:
     for points in filter(len, polygons):
         if not ((points > -1).all() and (points < shape[::-1]).all()):
             raise InputError(f"points lie off the {shape[1]}x{shape[0]} image; give pixels, x before y")
+        if points.max() <= 1:
+            raise InputError("its points are shares of the image, from 0 to 1; give pixels")
         cv2.fillPoly(area, [points.round().astype(np.int32)], 1)
     return area > 0
 

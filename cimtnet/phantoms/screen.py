@@ -10,6 +10,7 @@ from cimtnet.phantoms.shapes import ripple
 
 RULER_MM = 5.0
 _SUBPIXEL_BITS = 3
+_THIN_PX, _BOLD_PX = (1, 1, 1, 2), (2, 2, 3)
 _WORDS = ("LCCA", "RCCA LS", "Map 3", "DynRg 55dB", "Gain 48", "L12-5", "MI 0.7", "FR 32Hz", "0.07 cm", "2D")
 
 
@@ -44,7 +45,7 @@ def draw_calipers(rng: np.random.Generator, screen: np.ndarray, x: int, depths_p
         cv2.drawMarker(screen, centre, int(rng.integers(150, 256)), cv2.MARKER_CROSS, size, 1)
 
 
-def draw_lines(rng: np.random.Generator, scan: Scan, wall: Wall | None) -> tuple[Contour, ...]:
+def draw_lines(rng: np.random.Generator, scan: Scan, wall: Wall | None, *, bold: bool = False) -> tuple[Contour, ...]:
     """Burn a scanner's own tracing, an ECG or the edges of a measuring box into the scan's pixels."""
     x, spacing = np.arange(scan.width, dtype=float), scan.spacing
     wall_px = np.interp(x, wall.li.x, wall.li.y) if wall else np.full(len(x), scan.height / 2)
@@ -64,8 +65,34 @@ def draw_lines(rng: np.random.Generator, scan: Scan, wall: Wall | None) -> tuple
             np.full(len(x), wall_px[stretch].mean() + side * rng.uniform(1, 3) / spacing.y_mm) for side in (-1, 1)
         ]
     lines = tuple(Contour(x[stretch], depth[stretch]) for depth in depths)
-    _burn_in(rng, scan.pixels, lines)
+    _burn_in(rng, scan.pixels, lines, _BOLD_PX if bold else _THIN_PX)
     return lines
+
+
+def draw_bold_marks(rng: np.random.Generator, scan: Scan, wall: Wall) -> tuple[Contour, ...]:
+    """Lines as thick as an echo, a label across the wall, or a translucent band over it."""
+    kind = rng.random()
+    if kind < 0.55:
+        return draw_lines(rng, scan, wall, bold=True)
+    centre_px = rng.choice(wall.li.x)
+    return _label_the_wall(rng, scan, wall, centre_px) if kind < 0.85 else _tint_the_wall(rng, scan, wall, centre_px)
+
+
+def _label_the_wall(rng: np.random.Generator, scan: Scan, wall: Wall, centre_px: float) -> tuple[Contour, ...]:
+    text, font = " ".join(rng.choice(_WORDS, rng.integers(1, 3))), (cv2.FONT_HERSHEY_SIMPLEX, rng.uniform(0.35, 0.8))
+    (width, height), _ = cv2.getTextSize(text, *font, 1)
+    left, base = centre_px - width / 2, np.interp(centre_px, wall.li.x, wall.li.y) + rng.normal(0.2, 0.7) * height
+    cv2.putText(scan.pixels, text, (int(left), int(base)), *font, int(rng.integers(130, 256)), 1, cv2.LINE_AA)
+    return tuple(Contour(np.array([left, left + width]), np.full(2, base - share * height)) for share in (0, 0.5, 1))
+
+
+def _tint_the_wall(rng: np.random.Generator, scan: Scan, wall: Wall, centre_px: float) -> tuple[Contour, ...]:
+    x = centre_px + np.linspace(-1, 1, 20) * rng.uniform(3, 8) / scan.spacing.x_mm
+    li, ma = (Contour(x, np.interp(x, line.x, line.y) + rng.normal(0, 2)) for line in (wall.li, wall.ma))
+    outline = np.vstack([np.column_stack([x, li.y]), np.column_stack([x, ma.y])[::-1]]).round().astype(np.int32)
+    filled, opacity = cv2.fillPoly(scan.pixels.copy(), [outline], int(rng.integers(130, 256))), rng.uniform(0.3, 0.8)
+    cv2.addWeighted(filled, opacity, scan.pixels, 1 - opacity, 0, scan.pixels)
+    return li, ma
 
 
 def _ecg_mm(rng: np.random.Generator, x_mm: np.ndarray) -> np.ndarray:
@@ -75,9 +102,9 @@ def _ecg_mm(rng: np.random.Generator, x_mm: np.ndarray) -> np.ndarray:
     return rng.uniform(1, 4) * (r_wave + 0.25 * t_wave) + rng.uniform(0, 0.08) * ripple(rng, x_mm, 3)
 
 
-def _burn_in(rng: np.random.Generator, pixels: np.ndarray, lines: tuple[Contour, ...]) -> None:
+def _burn_in(rng: np.random.Generator, pixels: np.ndarray, lines: tuple[Contour, ...], widths: tuple[int, ...]) -> None:
     """Solid or dotted, with hard or smooth edges. A colour that was saved as grey may be darker than the echoes."""
-    thickness, smooth = int(rng.choice([1, 1, 1, 2])), rng.random() < 0.5
+    thickness, smooth = int(rng.choice(widths)), rng.random() < 0.5
     dash_px = int(rng.integers(2, 7)) if rng.random() < 0.25 else len(pixels[0])
     for line in lines:
         grey = 255 if rng.random() < 0.35 else int(rng.integers(70, 256))

@@ -19,7 +19,8 @@ Verdict = Literal["", "accepted", "rejected", "edited"]
 ACCEPTED: Verdict = "accepted"
 REJECTED: Verdict = "rejected"
 EDITED: Verdict = "edited"
-DUPLICATE = "duplicate"  # one of the editor's reasons for a rejection
+# Two of the editor's reasons for a rejection.
+DUPLICATE, HIDDEN_BY_PLAQUE = "duplicate", "plaque or shadow"
 # How many of an entry's `listing` digests a rejection is bound to.
 _ANY_ROW, _THAT_ROW = 0, 3
 
@@ -39,6 +40,8 @@ class Decision:
     corrections: str = ""
     prediction: str = ""
     label: str = ""
+    # The key that the person's tracings would have without anyone's name in them.
+    unsigned: str = ""
     # The scale that was set, or at which the lines were seen.
     spacing: Spacing | None = None
     # Above 0, it is a reading for reproducibility, which the tables do not show.
@@ -174,4 +177,5 @@ def _agree(a: Decision, b: Decision) -> bool:
         return bool(a.spacing and b.spacing and a.spacing.agrees_with(b.spacing))
     if a.subject == "label":
         return a.label == b.label
-    return a.verdict == b.verdict and (a.verdict == REJECTED or a.corrections == b.corrections)
+    drew_the_same = (a.unsigned or a.corrections) == (b.unsigned or b.corrections)
+    return a.verdict == b.verdict and (a.verdict == REJECTED or drew_the_same)

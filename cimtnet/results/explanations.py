@@ -11,7 +11,7 @@ _EXPLANATIONS = {
     flags.NO_SEGMENT: "{length_mm} mm of wall are traced, and no 10 mm of that meet the protocol.",
     flags.COARSE: f"A pixel is over {LIMITS.scale.coarsest_mm_per_px} mm deep, so the wall spans only a few.",
     flags.TOO_THIN: "At {whole_mm} mm, both lines probably lie on one echo.",
-    flags.UNCERTAIN: "The model expects to be off by about {uncertainty_mm} mm, as the lines are not clear.",
+    flags.UNCERTAIN: "{expected_error}, as the lines are not clear.",
     flags.LOW_CONFIDENCE: "The model is not sure of its lines.",
     flags.MAY_HAVE_PLAQUE: "{plaques_in_doubt}.",
     flags.DRAWN_LINES: "The scanner's own lines or an ECG may hide the echoes. Export the frame without them.",
@@ -29,6 +29,9 @@ _EXPLANATIONS = {
 def explain_flags(scan: ScanRow) -> list[tuple[str, str]]:
     """A flag of another package's method has no explanation."""
     values = {name: _as_text(value) for name, value in (vars(scan) | (vars(scan.loop) if scan.loop else {})).items()}
+    values["expected_error"] = "The model has only sketched the wall"
+    if scan.uncertainty_mm:
+        values["expected_error"] = f"The model expects to be off by about {scan.uncertainty_mm:.2f} mm"
     values["plaques_present"] = _in_words(scan, PRESENT)
     values["plaques_in_doubt"] = _in_words(scan, DOUBTFUL) or "Beyond the end of the tracing, the wall seems to thicken"
     return [

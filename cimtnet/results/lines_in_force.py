@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from cimtnet.calibration.sources import REVIEWER, Calibration
-from cimtnet.core.plaque import apart_from, with_the_findings_of
+from cimtnet.core.plaque import with_the_findings_of, with_the_verdicts_of
 from cimtnet.core.prediction import Prediction
 from cimtnet.core.tracing import Tracing
 from cimtnet.results.decisions import ACCEPTED, REJECTED, Decision, are_disputed, scale_set, standing
@@ -122,9 +122,8 @@ def _marked_anew(marked: Prediction, tracing: Tracing | None) -> Prediction:
     assert marked.tracing and tracing
     if _are_same(marked.tracing, tracing):
         return marked
-    judged = [plaque for plaque in marked.tracing.plaques if plaque.judged_by]
-    plaques = (*judged, *apart_from(tracing.plaques, judged))
-    return replace(marked, tracing=replace(tracing, segment_left_px=marked.tracing.segment_left_px, plaques=plaques))
+    tracing = replace(tracing, segment_left_px=marked.tracing.segment_left_px)
+    return replace(marked, tracing=with_the_verdicts_of(marked.tracing, tracing))
 
 
 def _ask_about_an_earlier_convention(lines: LinesInForce, review: Decision, seen: LinesInForce) -> None:

@@ -52,7 +52,6 @@ class Share:
     recheck: str
     plaque: str
     may_have_plaque: bool
-    is_rejected: bool
 
 
 @dataclass
@@ -97,11 +96,11 @@ class Visit:
         )
 
     def _of_side(self, side: str) -> list[Share]:
-        return [share for share in self.shares if share.who.side == side and not share.is_rejected]
+        return [share for share in self.shares if share.who.side == side]
 
     def _plaque(self) -> str:
         """Absent only if it is so on every side that was scanned."""
-        if (anywhere := _plaque_among([share for share in self.shares if not share.is_rejected])) != ABSENT:
+        if (anywhere := _plaque_among(self.shares)) != ABSENT:
             return anywhere
         sides = {share.who.side for share in self.shares} & {LEFT, RIGHT}
         return ABSENT if all(_plaque_among(self._of_side(side)) == ABSENT for side in sides) else NOT_ASSESSABLE
@@ -144,8 +143,7 @@ class Participants:
             why_not=why_not,
             recheck=scan.recheck,
             plaque=plaque,
-            may_have_plaque=MAY_HAVE_PLAQUE in scan.flags or PLAQUE in scan.flags,
-            is_rejected=scan.review == "rejected",
+            may_have_plaque=MAY_HAVE_PLAQUE in scan.flags or PLAQUE in scan.flags or scan.is_rejected_for_plaque,
         )
         key = (who.patient, who.visit) if who.patient else ("", "")
         self.visits.setdefault(key, Visit(patient, visit if who.patient else "")).shares.append(share)
@@ -170,7 +168,8 @@ class Participants:
 
     def _why_not(self, entry: Entry, scan: ScanRow) -> str:
         if scan.status == REFUSED:
-            return scan.review if scan.review == "rejected" else REFUSED
+            why = scan.review if scan.review == "rejected" else REFUSED
+            return f"{why}, and may show plaque" if scan.is_rejected_for_plaque else why
         if not scan.trusted or scan.cimt_mm is None:
             return scan.reason.replace(";", ",")
         first = self._first_with.setdefault((entry.pixels, entry.pane), entry.id)

@@ -122,11 +122,15 @@ class ScanResult:
         if not measured:
             return NOT_ASSESSABLE
         if PLAQUE in self.flags:
-            # None of these doubts touches a plaque that a model has searched for and is sure of.
-            is_sure = measured.tracing.searched and set(self.flags) <= {*FINDINGS, UNCERTAIN, MAY_HAVE_PLAQUE, NO_BEATS}
-            return PRESENT if self.is_trusted or is_sure else NOT_ASSESSABLE
+            return PRESENT if self.is_trusted or self._is_sure_of_plaque(measured) else NOT_ASSESSABLE
         is_clear = self.is_trusted and measured.was_searched_for_plaque and MAY_HAVE_PLAQUE not in self.flags
         return ABSENT if is_clear else NOT_ASSESSABLE
+
+    def _is_sure_of_plaque(self, measured: Measurement) -> bool:
+        """Some doubts of a scan do not touch its plaque, and fewer still one that a person has confirmed."""
+        if any(plaque.judged_by and plaque.verdict == PRESENT for plaque in measured.plaques):
+            return {*OF_THE_SCALE, TWO_PARTICIPANTS, COPIES_DISAGREE}.isdisjoint(self.flags)
+        return bool(measured.tracing.searched) and {*FINDINGS, UNCERTAIN, MAY_HAVE_PLAQUE, NO_BEATS} >= set(self.flags)
 
     def _plaques_that_were_judged(self) -> tuple[PlaqueOutline, ...] | None:
         """A verdict on one frame of a loop holds for all."""

@@ -101,6 +101,7 @@ class ScanRow:
     lumen_mm: float | None = None
     uncertainty_mm: float | None = None
     plaque: str = NOT_ASSESSABLE
+    is_rejected_for_plaque: bool = False
     plaque_max_mm: float | None = None
     plaques: list[Plaque] = field(default_factory=list)
     whole_mm: float | None = None

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from cimtnet.core.flags import MAY_HAVE_PLAQUE
+from cimtnet.core.plaque import PRESENT
 from cimtnet.results.rows import FLAGGED, OK, REFUSED, ScanRow
 
 _REFUSALS_KEPT = 5
@@ -39,6 +41,8 @@ class Summary:
     flagged: int = 0
     refused: int = 0
     refusals: list[str] = field(default_factory=list)  # the first few
+    with_plaque: int = 0
+    with_doubtful_plaque: int = 0
     imported: int = 0
     resumed: int = 0  # traced by an earlier command
     stray: int = 0
@@ -61,6 +65,8 @@ class Summary:
         self.ok += scan.status == OK
         self.flagged += scan.status == FLAGGED
         self.refused += scan.status == REFUSED
+        self.with_plaque += scan.plaque == PRESENT
+        self.with_doubtful_plaque += MAY_HAVE_PLAQUE in scan.flags
         self.imported += scan.has_a_label
         if scan.status == REFUSED and len(self.refusals) < _REFUSALS_KEPT:
             self.refusals.append(f"{scan.id}: {scan.reason}")

@@ -12,7 +12,7 @@ from cimtnet.core.measurement import Measurement
 from cimtnet.io.columns import filled_cells
 from cimtnet.loops.endpoints import Loop
 from cimtnet.loops.stiffness import BloodPressure
-from cimtnet.results.decisions import EDITED
+from cimtnet.results.decisions import EDITED, HIDDEN_BY_PLAQUE
 from cimtnet.results.result import ScanResult
 from cimtnet.results.rows import FLAGGED, OK, REFUSED, FrameRow, LoopNumbers, ScanRow, Sketch, rounded
 
@@ -33,6 +33,7 @@ def scan_row(result: ScanResult) -> ScanRow:
         review=(review.verdict if result.loop else review.review) if review else "",
         reviewer=_reviewers(result),
         recheck="; ".join(result.rechecks),
+        is_rejected_for_plaque=any(each.note == HIDDEN_BY_PLAQUE for each in result.lines.reviews),
         has_a_label=bool(result.lines.labelled),
         calibration=result.lines.calibration.source if result.lines.calibration else "",
         loop=_loop_numbers(result, result.loop) if result.loop else None,

@@ -13,7 +13,7 @@ from cimtnet.core.tracing import Bulb
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.models.example import Example
 from cimtnet.models.painting import paint_disease
-from cimtnet.phantoms.screen import draw_lines
+from cimtnet.phantoms.screen import draw_bold_marks, draw_lines
 from cimtnet.training.building import build
 from cimtnet.training.settings import Augmentation, Target
 
@@ -32,6 +32,8 @@ class Augmenter:
         example = replace(_moved(example, self._draw_matrix(example, stretch, rng)), depth_stretch=stretch)
         if settings.drawn_lines and rng.random() < settings.drawn_lines:
             example = replace(example, drawn=draw_lines(rng, example.scan, example.wall))
+        elif settings.bold_marks and example.wall and rng.random() < settings.bold_marks:
+            example = replace(example, drawn=draw_bold_marks(rng, example.scan, example.wall))
         if not self._photometric:
             return example
         # Seeded for each sample; left alone, every loader worker would repeat the same draws.

@@ -48,6 +48,7 @@ class Augmentation(Section):
     photometric: dict[str, Target | None] | None
     painted_disease: Share = 0
     drawn_lines: Share = 0
+    bold_marks: Share = 0
 
 
 class Phantoms(Section):

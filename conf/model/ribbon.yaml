@@ -23,6 +23,7 @@ model:
     depth_stretch: [0.65, 2.0]
     painted_disease: 0.65 # the share of real scans that gain a bulb, a plaque, or an end that leaves the plane
     drawn_lines: 0.12 # the share that gain a scanner's own tracing, or an ECG
+    bold_marks: 0.2 # of the others, the share that gain thick lines, a label or a tint on the wall
     photometric:
       degraded: # so that the network learns how far to trust itself
         _target_: albumentations.OneOf

@@ -73,10 +73,9 @@ def test_where_a_model_searched_a_bulge_is_doubtful_and_a_dip_of_ma_is_nothing()
     assert flags == [["may have plaque"], []]
 
 
-def test_a_dismissed_plaque_is_not_found_again_and_frees_the_segment():
+def test_a_dismissed_plaque_is_not_found_again_and_frees_the_segment_once_the_lines_leave_it():
     tracing = Tracing(wall(0.7 + bump(1.0, reach_px=90)))
-    measured = measure_tracing(tracing, TENTH)
-    assert measured.segment is None
-    dismissed = replace(measured.plaque_outlines[0], verdict="dismissed")
-    measured = measure_tracing(replace(tracing, plaques=(dismissed,)), TENTH)
-    assert (measured.flags, measured.plaque_max_mm) == ([], None)
+    dismissed = (replace(measure_tracing(tracing, TENTH).plaque_outlines[0], verdict="dismissed"),)
+    measured = measure_tracing(replace(tracing, plaques=dismissed), TENTH)
+    assert (measured.flags, measured.plaque_max_mm) == (["under 10 mm of usable wall"], None)
+    assert measure_tracing(Tracing(wall(0.7 + bump(0)), plaques=dismissed), TENTH).flags == []

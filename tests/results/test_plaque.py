@@ -1,5 +1,6 @@
 """Plaque is present, absent or not assessable, and a doubtful one waits for a reviewer."""
 
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -112,3 +113,35 @@ def test_a_forgotten_participants_plaque_is_gone(tmp_path):
     out = study(tmp_path, ("sick", "A", "L"), ("well", "B", "L"))
     assert cimtnet("forget", f"results={out}", "patient=A", "yes=true") == 0
     assert not (out / "plaques.csv").exists()
+
+
+def test_a_rejection_for_plaque_is_no_absence_of_it(tmp_path):
+    out = study(tmp_path, ("sick", "A", "L"), ("well", "A", "L"))
+    with reviewing(out) as ann:
+        ann.reject("0", "plaque or shadow")
+    assert of_participants(out, "plaque", "left_plaque") == {"A": ("not assessable",) * 2}
+
+
+def test_a_dismissal_keeps_the_cimt_and_outlasts_tracing_the_same_wall_again(tmp_path):
+    out = study(tmp_path, ("sick", "A", "L"))
+    before = of_participants(out, "cimt_mean_mm")
+    x = (TRUE.left_mm + TRUE.right_mm) / 2 / 0.06
+    li_px = float(SICK.truth.li.at(np.array([x]))[0])
+    with reviewing(out) as ann:
+        ann.do("0", kind="plaque", index=0, verdict="dismissed")
+    assert of_participants(out, "cimt_mean_mm") == before
+    with reviewing(out) as ann:
+        ann.do("0", kind="vessel", at=(x, li_px - 25))
+        ann.do("0", kind="drag", line="li", to=(x, li_px + 2), reach_mm=2, snap=False)
+    assert [(row["verdict"], row["judged_by"]) for row in table(out / "plaques.csv")] == [("dismissed", "Ann")]
+
+
+@pytest.mark.parametrize(("bobs", "outcome"), [("present", "present"), ("dismissed", "not assessable")])
+def test_two_readers_verdicts_merge_where_they_agree(tmp_path, never_sure, bobs, outcome):
+    anns_copy = study(tmp_path, ("sick", "A", "L"), workers=1)
+    bobs_copy = shutil.copytree(anns_copy, tmp_path / "bob")
+    for copy, name, verdict in ((anns_copy, "Ann", "present"), (bobs_copy, "Bob", bobs)):
+        with reviewing(copy, name) as reader:
+            reader.do("0", kind="plaque", index=0, verdict=verdict)
+    cimtnet("merge", f"results=[{anns_copy},{bobs_copy}]", f"out={tmp_path / 'both'}")
+    assert of_participants(tmp_path / "both", "plaque") == {"A": (outcome,)}

@@ -1,11 +1,13 @@
 """Painted disease, and plaque labels of the user's own."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
 import torch
 
+from cimtnet.core.errors import InputError
 from cimtnet.datasets.plaque_labels import read_outlined_scans
 from cimtnet.lightning import Example
 from cimtnet.models.painting import paint_disease
@@ -26,10 +28,10 @@ def box(value=255):
     return mask
 
 
-def as_coco(folder):
+def as_coco(folder, name="Plaque"):
     image = {"id": 1, "file_name": "a.png", "height": PIXELS.shape[0], "width": PIXELS.shape[1]}
     shape = {"id": 1, "image_id": 1, "category_id": 1, "segmentation": [(np.ravel(CORNERS) + 0.5).tolist()]}
-    content = {"images": [image], "annotations": [shape], "categories": [{"id": 1, "name": "Plaque"}]}
+    content = {"images": [image], "annotations": [shape], "categories": [{"id": 1, "name": name}]}
     (folder / "annotations.json").write_text(json.dumps(content))
 
 
@@ -100,3 +102,14 @@ def test_the_readers_bias_is_solved_before_the_first_step_and_then_held(own_phan
     assert train(own_phantoms, tmp_path / "run", "fold=0", "model.optimiser.lr=1e-3") == 0
     state = torch.load(tmp_path / "run" / "fold_0" / "last.ckpt")["state_dict"]
     assert state["networks.trace.reader"].ravel().tolist() == pytest.approx([0, 2 * 0.07], abs=0.025)
+
+
+def test_an_outline_in_shares_of_the_image_and_an_unknown_class_are_refused(tmp_path):
+    picture(tmp_path / "a" / "images" / "a.png")
+    shutil.copytree(tmp_path / "a", tmp_path / "b")
+    (tmp_path / "a" / "masks").mkdir()
+    np.savetxt(tmp_path / "a" / "masks" / "a.txt", np.divide(CORNERS, PIXELS.shape[::-1]))
+    as_coco(tmp_path / "b", "calcification")
+    for folder, cause in (("a", "from 0 to 1"), ("b", "'calcification'; name every class")):
+        with pytest.raises(InputError, match=cause):
+            read_outlined_scans(tmp_path / folder, 0.06, ())

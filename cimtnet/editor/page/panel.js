@@ -14,13 +14,13 @@ const NUMBERS = {
   beats: ["Good beats", 0, ""],
 };
 
-const VERDICTS = { present: ["Dismiss"], doubtful: ["Confirm", "Dismiss"], dismissed: ["Confirm"] };
+const VERDICTS = { present: ["Dismiss"], dismissed: ["Confirm"] };
 const PLAQUE_TITLES = { present: "plaque", doubtful: "may be plaque", dismissed: "dismissed plaque" };
 
-function plaqueRemark({ verdict, words }, index, onChange) {
+function plaqueRemark({ verdict, judged, words }, index, onChange) {
   const remark = element("p", `${words}. `);
   remark.prepend(element("b", PLAQUE_TITLES[verdict]));
-  for (const title of VERDICTS[verdict]) {
+  for (const title of judged ? VERDICTS[verdict] : ["Confirm", "Dismiss"]) {
     const judge = () => onChange({ kind: "plaque", index, verdict: title === "Confirm" ? "present" : "dismissed" });
     remark.append(Object.assign(element("button", title), { onclick: judge }), " ");
   }

@@ -1,9 +1,11 @@
 """Plaque on either wall. The map says where it may be, and the wall's thickness there must meet Mannheim's rule."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cimtnet.core.limits import LIMITS
-from cimtnet.core.plaque import DOUBTFUL, PRESENT, heights_across_mm, plaque_limit_mm
+from cimtnet.core.plaque import DOUBTFUL, PRESENT, apart_from, heights_across_mm, plaque_limit_mm
 from cimtnet.core.scan import Spacing
 from cimtnet.core.stretches import runs
 from cimtnet.core.tracing import FAR, NEAR, PlaqueOutline, Searched
@@ -23,6 +25,9 @@ def find_plaques(vessel: VesselMap, strip: FarStrip, limits: slice) -> tuple[Pla
     spacing, found = strip.scan.spacing, []
     if vessel.far.plaque.max() > LIMITS.model.doubtful_plaque:
         found += _plaques_on(FAR, _refined(vessel.far, strip), spacing, limits)
+        # The strip may run under a dark plaque that the map sees.
+        disputed = apart_from(_plaques_on(FAR, vessel.far, spacing, limits), found)
+        found += [replace(plaque, verdict=DOUBTFUL) for plaque in disputed]
     if vessel.near.plaque.max() > LIMITS.model.doubtful_plaque:
         found += _plaques_on(NEAR, vessel.near, spacing, limits)
     return tuple(found)
