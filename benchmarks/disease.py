@@ -101,7 +101,7 @@ def phantom_bulbs(method):
 
 
 def burnt_in(scan, wall, rng):
-    """Graphics that share no code with those of training: a tracing a little off, an ECG, and calipers."""
+    """Graphics that share no code with those of training: tracings a little off, an ECG, and calipers."""
     x, middle = wall.li.x, len(wall.li.x) // 2
     across = np.arange(scan.width)
     spikes_px = 35 * np.clip(1 - np.abs((across + rng.integers(110)) % 110 - 55) / 4, 0, 1)
@@ -111,10 +111,12 @@ def burnt_in(scan, wall, rng):
         "ECG": [np.c_[across, wall.li.y[middle] + rng.uniform(-12, 12) - spikes_px]],
         "calipers": [np.add(end, [arm, np.negative(arm)]) for end in ends for arm in ((6, 0), (0, 6))],
     }
+    graphics["thick tracing"] = [line[::8] for line in graphics["tracing"]]
     for name, lines in graphics.items():
+        pen = (2, cv2.LINE_AA) if name == "thick tracing" else (1, cv2.LINE_8)
         for colour in (WHITE, GREEN, YELLOW):
             rgb = cv2.cvtColor(scan.pixels, cv2.COLOR_GRAY2RGB)
-            cv2.polylines(rgb, [line.round().astype(np.int32) for line in lines], False, colour)
+            cv2.polylines(rgb, [line.round().astype(np.int32) for line in lines], False, colour, *pen)
             yield f"{name} in colour" if colour != WHITE else f"{name} in grey", rgb
             if colour == GREEN:
                 yield f"{name} in grey", cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)

@@ -93,7 +93,7 @@ class ModelLimits:
     # The probabilities at which a plaque waits for a reviewer, and at which it counts without one.
     doubtful_plaque: float = 0.5
     sure_plaque: float = 0.8
-    drawn_line: float = 0.5
+    drawn_line: float = 0.65
 
 
 @dataclass(frozen=True)
