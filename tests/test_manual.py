@@ -47,18 +47,18 @@ def test_the_study_page_leads_to_a_participant_table(tmp_path, monkeypatch):
             assert cimtnet(command, *options) == 0, (command, options)
 
     assert [row["patient"] for row in at_review] == ["phantom_0000", "phantom_0001", "phantom_0002"]
-    faint, crowded, with_plaque = at_review
+    crowded, with_plaque, faint = at_review
     sides_mm = [float(with_plaque["left_mean_mm"]), float(with_plaque["right_mean_mm"])]
     assert sides_mm == pytest.approx([0.7, 0.8], abs=0.08)
     assert float(with_plaque["cimt_mean_mm"]) == pytest.approx(fmean(sides_mm), abs=1e-3)
     assert (with_plaque["scans_used"], with_plaque["note"], with_plaque["protocol"]) == ("2", "", "mannheim")
-    assert [bool(row["plaque_max_mm"]) for row in at_review] == [False, True, True]
+    assert [row["plaque"] for row in at_review] == ["present", "present", "not assessable"]
     assert "may have plaque" in faint["note"]
     assert (crowded["cimt_mean_mm"], crowded["scans_left_out"]) == (crowded["left_mean_mm"], "1")
     assert "under 10 mm" in crowded["note"]
 
     after = [(row["protocol"], row["scans_used"]) for row in table(results / "participants.csv")]
-    assert after == [("ase", "1"), ("ase", "2"), ("ase", "2")]
+    assert after == [("ase", "2"), ("ase", "2"), ("ase", "1")]
     sources = [row["calibration"] for row in table(Path("practice/results-by-ruler/measurements.csv"))]
     assert sources.count("ruler") > len(sources) / 2
 

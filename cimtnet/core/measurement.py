@@ -138,10 +138,7 @@ class Measurement:
         near, far, spacing = self.tracing.near, self.wall.li, self.spacing
         if near is None:
             return None
-        both = (far.x >= near.x[0]) & (far.x <= near.x[-1])
-        plain = both & ~self.plaque & ~self._under_plaque(NEAR)
-        if plain.sum() * spacing.x_mm >= LIMITS.wall.shortest_lumen_mm:
-            both = plain
+        both = self._plain_lumen if self._has_plain_lumen else (far.x >= near.x[0]) & (far.x <= near.x[-1])
         if both.sum() * spacing.x_mm < LIMITS.wall.shortest_lumen_mm:
             return None
         x, far_y = far.x[both], far.y[both]
@@ -159,10 +156,28 @@ class Measurement:
             NO_SEGMENT: self.segment is None,
             COARSE: self.spacing.y_mm > LIMITS.scale.coarsest_mm_per_px,
             TOO_THIN: self.cimt_mean_mm < LIMITS.wall.thinnest_mean_mm,
-            DOUBTFUL_SCALE: self.lumen_mm is not None and not is_a_carotids(self.lumen_mm),
+            DOUBTFUL_SCALE: self._doubts_the_scale,
         }
         own = [reason for reason, applies in reasons.items() if applies]
         return own + [flag for flag in self.tracing.flags if flag not in own]
+
+    @cached_property
+    def _plain_lumen(self) -> np.ndarray:
+        """For each column, whether both walls are traced there and free of plaque."""
+        near, x = self.tracing.near, self.wall.li.x
+        assert near
+        return (x >= near.x[0]) & (x <= near.x[-1]) & ~self.plaque & ~self._under_plaque(NEAR)
+
+    @property
+    def _has_plain_lumen(self) -> bool:
+        return bool(self._plain_lumen.sum() * self.spacing.x_mm >= LIMITS.wall.shortest_lumen_mm)
+
+    @property
+    def _doubts_the_scale(self) -> bool:
+        """A lumen that plaque narrows throughout may be as small as it likes."""
+        if self.lumen_mm is None or is_a_carotids(self.lumen_mm):
+            return False
+        return self._has_plain_lumen or self.lumen_mm > LIMITS.scale.lumen_mm[1]
 
     @property
     def _raised(self) -> np.ndarray:

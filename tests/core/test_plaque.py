@@ -9,6 +9,7 @@ from cimtnet import Spacing, Tracing, Wall, measure_wall
 from cimtnet.core.measurement import measure_tracing
 from cimtnet.core.plaque import Plaque
 from cimtnet.core.tracing import Bulb, PlaqueOutline, Searched
+from cimtnet.core.wall import Contour
 
 TENTH = Spacing(0.1, 0.1)
 X = np.arange(301.0)
@@ -71,6 +72,13 @@ def test_where_a_model_searched_a_bulge_is_doubtful_and_a_dip_of_ma_is_nothing()
     dip = Wall.from_depths(X, 300 - bulge.ma.y, 300 - bulge.li.y)
     flags = [measure_tracing(Tracing(lines, searched=Searched(300, 300)), TENTH).flags for lines in (bulge, dip)]
     assert flags == [["may have plaque"], []]
+
+
+def test_a_stenosis_casts_no_doubt_on_the_scale():
+    near = Contour(X[120:180], np.full(60, 100.0))
+    narrowed, narrow = (Tracing(wall(thickness_mm), near=near) for thickness_mm in (0.7 + bump(2.5, reach_px=90), 1.4))
+    assert measure_tracing(narrowed, TENTH).lumen_mm < 2.5
+    assert ["doubtful scale" in measure_tracing(each, TENTH).flags for each in (narrowed, narrow)] == [False, True]
 
 
 def test_a_dismissed_plaque_is_not_found_again_and_frees_the_segment_once_the_lines_leave_it():
