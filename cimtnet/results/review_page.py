@@ -40,7 +40,7 @@ class ReviewPages:
     def _drawing(self, scan: ScanRow) -> dict[str, Any] | None:
         if not (sketch := scan.sketch):
             return None
-        left_mm, _, right_mm, _ = sketch.box_mm
+        left_mm, right_mm = sketch.overlay_mm
         lumens_mm = [value for value in sketch.curve_mm if value]
         return {
             "overlay": self._link(overlay_name(file_stem(scan.id, scan.frame, scan.frames))),
@@ -49,6 +49,8 @@ class ReviewPages:
             "top_mm": round(max(_LEAST_CHART_MM, _HEADROOM * max(sketch.profile_mm)), 2),
             "from_mm": left_mm - BESIDE_MM,
             "span_mm": round(right_mm - left_mm + 2 * BESIDE_MM, 1),
+            "wall_from_mm": round(sketch.box_mm[0] - left_mm + BESIDE_MM, 1),
+            "wall_mm": sketch.box_mm[2] - sketch.box_mm[0],
             "profile": _points(sketch.profile_mm),
             "curve": _points(sketch.curve_mm),
             "curve_range_mm": (min(lumens_mm), max(lumens_mm)) if lumens_mm else None,

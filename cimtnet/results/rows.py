@@ -73,6 +73,7 @@ class Sketch:
 
     profile_mm: list[float]
     box_mm: list[float]
+    overlay_mm: list[float]  # its left and right end, as a plaque may lie beyond the wall's box
     screen_mm: list[int] | None
     segment_mm: list[float] | None
     curve_mm: list[float | None]

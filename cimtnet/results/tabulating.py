@@ -9,6 +9,7 @@ import numpy as np
 
 from cimtnet.core.flags import PLAQUE
 from cimtnet.core.measurement import Measurement
+from cimtnet.core.plaque import DISMISSED
 from cimtnet.io.columns import filled_cells
 from cimtnet.loops.endpoints import Loop
 from cimtnet.loops.stiffness import BloodPressure
@@ -155,11 +156,14 @@ def _sketch(result: ScanResult, measured: Measurement) -> Sketch:
     wall, spacing, shape, segment = measured.wall, measured.spacing, result.entry.shape, measured.segment
     picked = np.arange(_PROFILE_POINTS) * (len(wall.li.x) - 1) // (_PROFILE_POINTS - 1)
     corners_px = wall.li.x[0], wall.li.y.min(), wall.li.x[-1], wall.ma.y.max()
+    outlined = [plaque for plaque in measured.plaques if plaque.verdict != DISMISSED]
+    ends_mm = [*wall.li.x[[0, -1]] * spacing.x_mm, *(end for p in outlined for end in (p.left_mm, p.right_mm))]
     step = -(-result.entry.frames // _CURVE_POINTS)
     curve_mm = result.loop.lumen_curve_mm[::step].round(2).tolist() if result.loop else []
     return Sketch(
         profile_mm=measured.thickness_mm[picked].round(2).tolist(),
         box_mm=np.multiply(corners_px, [spacing.x_mm, spacing.y_mm] * 2).round(1).tolist(),
+        overlay_mm=np.round([min(ends_mm), max(ends_mm)], 1).tolist(),
         screen_mm=[round(shape[1] * spacing.x_mm), round(shape[0] * spacing.y_mm)] if shape else None,
         segment_mm=[round(segment.left_mm, 1), round(segment.right_mm, 1)] if segment else None,
         curve_mm=[None if np.isnan(value) else value for value in curve_mm],

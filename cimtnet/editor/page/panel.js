@@ -20,6 +20,7 @@ const PLAQUE_TITLES = { present: "plaque", doubtful: "may be plaque", dismissed:
 function plaqueRemark({ verdict, judged, words }, index, onChange) {
   const remark = element("p", `${words}. `);
   remark.prepend(element("b", PLAQUE_TITLES[verdict]));
+  remark.append(element("br"));
   for (const title of judged ? VERDICTS[verdict] : ["Confirm", "Dismiss"]) {
     const judge = () => onChange({ kind: "plaque", index, verdict: title === "Confirm" ? "present" : "dismissed" });
     remark.append(Object.assign(element("button", title), { onclick: judge }), " ");
