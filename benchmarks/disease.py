@@ -72,7 +72,7 @@ def healthy(method, name, scans):
 
 
 def phantom_plaques(method):
-    count, doubtful, errors_mm = 0, 0, []
+    outcomes = {"over 2 mm": [], "lower, on the far wall": [], "lower, on the near wall": []}
     for index in range(PHANTOMS):
         phantom = simulate([PHANTOM_SEED, index, 6], plaque=True, thickness_mm=0.45 + 0.65 * index / PHANTOMS)
         result = measured(method, phantom.scan)
@@ -80,13 +80,14 @@ def phantom_plaques(method):
             true = Plaque.of(outline, phantom.scan.spacing, None, knows_the_site=False)
             middle_mm = (true.left_mm + true.right_mm) / 2
             found = [plaque for plaque in (result.plaques if result else []) if lies_at(plaque, true.wall, middle_mm)]
-            count += 1
-            doubtful += any(plaque.verdict == DOUBTFUL for plaque in found)
-            errors_mm += [abs(plaque.height_mm - true.height_mm) for plaque in found if plaque.verdict == PRESENT]
-    print(
-        f"Phantoms, {count} plaques: {len(errors_mm)} found, with a median height error of "
-        f"{np.median(errors_mm):.2f} mm; {doubtful} more are doubtful"
-    )
+            kind = "over 2 mm" if true.height_mm > 2 else f"lower, on the {true.wall} wall"
+            outcomes[kind].append((found[0].verdict, found[0].height_mm - true.height_mm) if found else ("missed", 0))
+    for kind, outcome in outcomes.items():
+        errors_mm = [abs(error_mm) for verdict, error_mm in outcome if verdict == PRESENT]
+        print(
+            f"Phantoms, {len(outcome)} plaques {kind}: {len(errors_mm)} present, with a median height error of "
+            f"{np.median(errors_mm):.2f} mm; {sum(verdict == DOUBTFUL for verdict, _ in outcome)} more are doubtful"
+        )
 
 
 def phantom_bulbs(method):

@@ -14,11 +14,13 @@ no_artery_share=  the share of images that show no artery, and so have no contou
 """
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from cimtnet.cli.options import Option, as_path, between, boolean, one_of, read_options, whole
 from cimtnet.core.errors import InputError
 from cimtnet.datasets.case_tables import MORPHOLOGIES
+from cimtnet.labels.on_a_wall import lies_on_a_wall
 from cimtnet.phantoms.loop import simulate_loop
 from cimtnet.phantoms.phantom import Phantom, simulate
 from cimtnet.phantoms.writer import write_phantoms
@@ -46,12 +48,11 @@ def run(arguments: Sequence[str]) -> int:
         return _write_loops(options, shape)
 
     def make(index: int) -> Phantom:
-        return simulate(
-            [options["seed"], index],
-            morphology=options["morphology"] or MORPHOLOGIES[index % len(MORPHOLOGIES)],
-            artery=int((index + 1) * share) == int(index * share),
-            **shape,
-        )
+        """Now and then, clutter hides a wall so well that a training would refuse its true contours."""
+        morphology = options["morphology"] or MORPHOLOGIES[index % len(MORPHOLOGIES)]
+        artery = int((index + 1) * share) == int(index * share)
+        tries = (simulate([options["seed"], index, k], morphology=morphology, artery=artery, **shape) for k in count())
+        return next(each for each in tries if not each.truth or lies_on_a_wall(each.scan, each.truth))
 
     write_phantoms(options["out"], options["n"], make)
     print(f"Wrote {options['n']} phantoms to {options['out']}")

@@ -28,7 +28,7 @@ _SIDE_MARGIN_CELLS, _DEPTH_MARGIN_CELLS = 3, 5
 _NARROWEST_PANE_SHARE, _NARROWEST_PANE_PX = 0.28, 140
 _SEAM_CONTRAST, _SEAM_REACH_PX, _SEAM_BREAK, _SEAM_STEP = 3.0, 4, 1.6, 0.45
 _SEAM_ROWS_SHARE, _LEAST_PANE_TISSUE = 0.25, 0.15
-_WIDE_GAP_SHARE, _WIDE_SCREEN = 0.04, 1.5
+_WIDE_GAP_SHARE, _WIDE_SCREEN, _GAP_OFF_CENTRE_SHARE = 0.04, 1.5, 0.1
 
 
 def find_pictures(pixels: np.ndarray, *, may_split: bool = True) -> list[Region]:
@@ -164,6 +164,8 @@ def _seam(rows: np.ndarray, height_over_width: float) -> int | None:
     if height_over_width * _WIDE_SCREEN < 1:
         empty = np.count_nonzero(middle > middle.min() + _LIT_ABOVE_BLACK, axis=0) < 0.05 * len(middle)
         for gap in runs(empty):
-            if gap.stop - gap.start > _WIDE_GAP_SHARE * width:
-                return margin - _SEAM_REACH_PX + (gap.start + gap.stop) // 2
+            column = margin - _SEAM_REACH_PX + (gap.start + gap.stop) // 2
+            is_central = abs(column / width - 0.5) < _GAP_OFF_CENTRE_SHARE  # a plaque's shadow may fall anywhere
+            if is_central and gap.stop - gap.start > _WIDE_GAP_SHARE * width:
+                return column
     return None
