@@ -21,6 +21,7 @@ from cimtnet.evaluation.summary import score_row, summarise
 from cimtnet.phantoms.phantom import simulate
 
 PHANTOM_SEED = 4242
+LARGE_ERROR_UM = 150
 CALEX_MM_PER_PX = 0.0787
 
 
@@ -96,12 +97,13 @@ def phantoms(model):
         phantom = simulate([PHANTOM_SEED, index], thickness_mm=thickness, plaque=False)
         if result := measured(method, phantom.scan):
             truth = measure_wall(phantom.wall.on(result.wall.columns), phantom.scan.spacing)
-            pairs.append((truth.cimt_mean_mm, result.cimt_mean_mm))
-    truth, read = 1000 * np.array(pairs).T
-    error = read - truth
+            pairs.append((1000 * (result.cimt_mean_mm - truth.cimt_mean_mm), not result.flags))
+    error, is_ok = np.array(pairs).T
+    large = np.abs(error) > LARGE_ERROR_UM
     print(
-        f"Phantoms, 0.3 to 2.5 mm: {len(pairs)}/200 measured, slope {np.polyfit(truth, read, 1)[0]:.3f}, offset "
-        f"{error.mean():.0f} µm, SD {error.std():.0f} µm, largest {np.abs(error - error.mean()).max():.0f} µm"
+        f"Phantoms, 0.3 to 2.5 mm: {len(pairs)}/200 measured; {large.sum()} are over {LARGE_ERROR_UM} µm off, "
+        f"{is_ok[large].sum():.0f} of those ok; the others: offset {error[~large].mean():.0f} µm, SD "
+        f"{error[~large].std():.0f} µm; largest {np.abs(error).max():.0f} µm"
     )
     for name, settings in {
         "plain": {"vein": False},

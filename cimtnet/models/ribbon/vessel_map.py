@@ -9,6 +9,7 @@ from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.flags import MAY_BE_UPSIDE_DOWN
 from cimtnet.core.limits import LIMITS
 from cimtnet.core.scan import Region, Scan
+from cimtnet.core.stretches import longest_run
 from cimtnet.core.wall import Contour, Wall
 from cimtnet.imaging.crop import lit_window
 from cimtnet.imaging.grid import Axis, Grid
@@ -19,7 +20,7 @@ from cimtnet.models.ribbon.strips import OVERVIEW_COLUMN_MM, OVERVIEW_ROW_MM, Co
 MAPS = ("lumen", "wall", "plaque", "bulb")
 NO_ARTERY = "no artery is visible; the image should show its far wall lengthwise"
 _FEWEST_ROWS = 96  # a zoom is padded with black, as in training
-_INSIDE = 0.3
+_INSIDE, _SHOWS = 0.3, 0.5
 _EDGE_ROWS, _WALL_ROWS = 3, 28
 
 
@@ -53,7 +54,9 @@ class RoughWall:
     plaque: np.ndarray
 
     def lines_within(self, columns: slice) -> Wall:
-        x = np.arange(max(np.ceil(self.x[0]), columns.start), min(self.x[-1], columns.stop))
+        """Where the wall shows, among those columns of the scan."""
+        shown = self.x[longest_run(self.presence > _SHOWS, bridge=2)]
+        x = np.arange(max(np.ceil(shown[0]), columns.start), min(shown[-1], columns.stop)) if len(shown) else shown
         if len(x) < 2:
             raise WallNotFoundError(NO_ARTERY)
         return Wall.from_depths(x, np.interp(x, self.x, self.li_px), np.interp(x, self.x, self.ma_px))
