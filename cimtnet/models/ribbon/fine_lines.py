@@ -19,6 +19,7 @@ _ERROR_FACTOR, _ERROR_FLOOR_MM = 0.92, 0.012
 _LOCATED, _LIKELY = 0.2, 0.5
 _GAP_COLUMNS = 4
 _FADED_BY = 0.1
+_VAGUE_END = 1.2  # times the error that is tolerated of a whole tracing
 
 
 @dataclass(frozen=True)
@@ -83,11 +84,14 @@ class FarStrip:
     def certain_part(self, wall: Wall) -> Wall:
         """As a sonographer would, it keeps to where a wall is distinct, if that is long enough for a segment."""
         tolerated_mm = math.sqrt(LIMITS.model.uncertainty_mm**2 - _ERROR_FLOOR_MM**2)
-        margins_mm = (tolerated_mm - self._errors_mm(wall.li.x)) * self.is_plain(wall)
-        part = best_run(margins_mm)
-        if margins_mm.sum() >= 0 or len(wall.li.x[part]) * self.scan.spacing.x_mm < LIMITS.wall.shortest_certain_mm:
-            return wall
-        return wall.on(wall.li.x[part])
+        errors_mm, is_plain = self._errors_mm(wall.li.x), self.is_plain(wall)
+        distinct = np.flatnonzero((errors_mm < _VAGUE_END * tolerated_mm) | ~is_plain)
+        part = slice(distinct[0], distinct[-1] + 1) if len(distinct) else slice(0, 0)
+        margins_mm = (tolerated_mm - errors_mm) * is_plain
+        if margins_mm[part].sum() < 0:
+            part = best_run(margins_mm)
+        is_long_enough = len(wall.li.x[part]) * self.scan.spacing.x_mm >= LIMITS.wall.shortest_certain_mm
+        return wall.on(wall.li.x[part]) if is_long_enough else wall
 
     def _errors_mm(self, columns: np.ndarray) -> np.ndarray:
         assert self.error_mm is not None
