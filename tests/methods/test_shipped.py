@@ -90,7 +90,7 @@ def test_a_zoom_without_the_near_wall_still_gets_its_cimt(model):
     assert np.median(changes_mm) < 0.015 and max(changes_mm) < 0.06
 
 
-@pytest.mark.parametrize(("certain_px", "kept_px"), [(150, 150), (80, 300), (280, 300)])
+@pytest.mark.parametrize(("certain_px", "kept_px"), [(150, 150), (80, 300), (280, 280)])
 def test_an_uncertain_wall_keeps_its_certain_part_if_a_segment_fits(certain_px, kept_px):
     x, scan = np.arange(300.0), read_scan(support.PIXELS, 0.1)
     li, ma, sure = np.full(300, 100.0), np.full(300, 107.0), np.ones(300)
