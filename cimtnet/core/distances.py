@@ -51,3 +51,8 @@ def thickness_mm(wall: Wall, spacing: Spacing) -> np.ndarray:
     down = distances_to_polyline_mm(wall.li, continued(wall.ma.y), spacing)
     up = distances_to_polyline_mm(wall.ma, continued(wall.li.y), spacing)
     return (down + up) / 2
+
+
+def depth_apart_mm(line: Contour, other: Contour, spacing: Spacing) -> float:
+    """The median over the points of `line`. Beyond its ends, `other` is taken as level."""
+    return float(np.median(np.abs(np.interp(line.x, other.x, other.y) - line.y)) * spacing.y_mm)

@@ -7,6 +7,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from cimtnet.core.distances import depth_apart_mm
 from cimtnet.core.errors import InputError
 from cimtnet.core.limits import LIMITS
 from cimtnet.core.plaque import DISMISSED
@@ -82,8 +83,7 @@ def judge_plaque(tracing: Tracing, index: int, verdict: Literal["present", "dism
 
 
 def is_one_wall(a: Wall, b: Wall, spacing: Spacing) -> bool:
-    apart_px = np.interp(a.ma.x, b.ma.x, b.ma.y) - a.ma.y
-    return bool(np.median(np.abs(apart_px)) * spacing.y_mm < LIMITS.model.another_wall_mm)
+    return depth_apart_mm(a.ma, b.ma, spacing) < LIMITS.model.another_wall_mm
 
 
 def untouched_plaques(plaques: Sequence[PlaqueOutline], before: Wall, after: Wall) -> tuple[PlaqueOutline, ...]:

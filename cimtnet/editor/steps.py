@@ -101,8 +101,9 @@ class Steps:
                 raise InputError("a blind reading is traced by hand")
             traced = self.remeasurer.trace_vessel(scan, action.at)
             traced = replace(traced, plaques=tuple(measure_tracing(traced, spacing).plaque_outlines))
-            is_the_same_wall = tracing and corrections.is_one_wall(tracing.wall, traced.wall, spacing)
-            return with_the_verdicts_of(tracing, traced) if tracing and is_the_same_wall else traced
+            if tracing and corrections.is_one_wall(tracing.wall, traced.wall, spacing):
+                return with_the_verdicts_of(tracing, traced)
+            return traced
         if isinstance(action, requests.Draw):
             drawn = corrections.from_clicks(scan, action.first, action.second, action.snap, change.reader)
             if entry.place and not entry.place.holds(*drawn.wall.centre):

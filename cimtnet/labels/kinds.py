@@ -19,7 +19,7 @@ from cimtnet.labels.mask_files import means, read_area, require_same_size
 
 ImageShape = tuple[int, ...]
 _SHAPES_LISTED = 5
-_OF_AN_ARTERY = "li", "ma", "wall", "other"
+_OF_AN_ARTERY = "li", "ma", "wall", "plaque", "other"
 _PAINTED = "it is painted as a run-length mask; export polygons, or PNG masks"
 
 
@@ -106,8 +106,8 @@ class Annotation(Label):
             chosen = [s for s in shapes if s.label.casefold() in wanted] if wanted else _labelled("plaque", shapes)
             if any(each.kind == "painted" for each in chosen):
                 raise InputError(_PAINTED)
-            others = [each for each in shapes if not any(each is other for other in chosen)]
-            if not wanted and (unknown := [s for s in others if not any(means(s.label, m) for m in _OF_AN_ARTERY)]):
+            unknown = [each for each in shapes if not any(means(each.label, part) for part in _OF_AN_ARTERY)]
+            if unknown and not wanted:
                 raise InputError(f"it has {_listed(unknown)}; name every class that is plaque with data.plaque_class=")
             return _filled([each.points for each in chosen], shape)
 

@@ -3,8 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
+from cimtnet.core.distances import depth_apart_mm
 from cimtnet.core.errors import WallNotFoundError
 from cimtnet.core.flags import DRAWN_LINES, MAY_BE_ANOTHER_WALL
 from cimtnet.core.limits import LIMITS
@@ -48,5 +47,5 @@ class ViewCheck:
 
 
 def _is_elsewhere(wall: Wall, course: Contour, scan: Scan) -> bool:
-    apart_px = np.interp(wall.li.x, course.x, course.y) - (wall.li.y + wall.ma.y) / 2
-    return bool(np.median(np.abs(apart_px)) * scan.spacing.y_mm > LIMITS.model.another_wall_mm)
+    middle = Contour(wall.li.x, (wall.li.y + wall.ma.y) / 2)
+    return depth_apart_mm(middle, course, scan.spacing) > LIMITS.model.another_wall_mm

@@ -14,7 +14,6 @@ from cimtnet.models.ribbon.fine_lines import FarStrip
 from cimtnet.models.ribbon.vessel_map import RoughWall, VesselMap
 
 _OUTLINED = 0.3  # the map's probability at a plaque's ends
-_SHOWS = 0.5
 _FINE_FROM, _FINE_BY = 0.25, 0.5  # the strip's confidence at which its lines begin to replace the map's, and have
 _FEWEST_PLAIN_COLUMNS = 3
 _USUAL_WALL_MM = 1.0  # where no plain wall shows beside a plaque
@@ -36,7 +35,7 @@ def find_plaques(vessel: VesselMap, strip: FarStrip, limits: slice) -> tuple[Pla
 def searched(vessel: VesselMap, limits: slice) -> Searched:
     x = vessel.far.x
     within = (x >= limits.start) & (x < limits.stop)
-    far, near = (round((within & (wall.presence > _SHOWS)).sum() * (x[1] - x[0])) for wall in (vessel.far, vessel.near))
+    far, near = (round((within & wall.shows).sum() * (x[1] - x[0])) for wall in (vessel.far, vessel.near))
     return Searched(far, near)
 
 
@@ -55,7 +54,7 @@ def _refined(rough: RoughWall, strip: FarStrip) -> RoughWall:
 
 def _plaques_on(name: str, wall: RoughWall, spacing: Spacing, limits: slice) -> list[PlaqueOutline]:
     heights_mm = heights_across_mm(Wall.from_depths(wall.x, wall.li_px, wall.ma_px), spacing)
-    is_plain = (wall.plaque < _OUTLINED) & (wall.presence > _SHOWS)
+    is_plain = (wall.plaque < _OUTLINED) & wall.shows
     found = []
     for run in runs((wall.plaque >= _OUTLINED) & (wall.x >= limits.start) & (wall.x < limits.stop)):
         top = run.start + int(heights_mm[run].argmax())

@@ -53,9 +53,13 @@ class RoughWall:
     presence: np.ndarray
     plaque: np.ndarray
 
+    @property
+    def shows(self) -> np.ndarray:
+        return self.presence > _SHOWS
+
     def lines_within(self, columns: slice) -> Wall:
         """Where the wall shows, among those columns of the scan."""
-        shown = self.x[longest_run(self.presence > _SHOWS, bridge=2)]
+        shown = self.x[longest_run(self.shows, bridge=2)]
         x = np.arange(max(np.ceil(shown[0]), columns.start), min(shown[-1], columns.stop)) if len(shown) else shown
         if len(x) < 2:
             raise WallNotFoundError(NO_ARTERY)
